@@ -10,12 +10,14 @@ from typing import NoReturn
 
 import click
 
-from pgspec.cli import servers, specs, toolchain
+from pgspec.cli import check, servers, specs, suite, toolchain, validate
 from pgspec.errors import BadInput, NoVerdict, PgspecError
+
+_MODULES = (check, servers, specs, suite, toolchain, validate)
 
 
 @click.group(
-    commands=[*specs.COMMANDS, *servers.COMMANDS, *toolchain.COMMANDS],
+    commands=[command for module in _MODULES for command in module.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="pgspec", prog_name="pgspec")

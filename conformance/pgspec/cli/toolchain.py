@@ -1,8 +1,6 @@
 """Commands that prepare and inspect the toolchain."""
 
 import json
-import os
-from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
@@ -11,9 +9,9 @@ import click
 from pgspec import layout
 from pgspec.cli.report import json_option
 from pgspec.errors import NoVerdict
-from pgspec.toolchain import build, doctor, flavours, suites, tree
+from pgspec.toolchain import build, doctor, flavours, tree
 
-_flavour_option = click.option(
+flavour_option = click.option(
     "--flavour",
     type=click.Choice(list(flavours.FLAVOURS)),
     default="traced",
@@ -24,7 +22,7 @@ _flavour_option = click.option(
 
 @click.command("path")
 @click.argument("what", type=click.Choice(["source", "bin"]))
-@_flavour_option
+@flavour_option
 @json_option
 def path_command(what: str, flavour: str, as_json: bool) -> None:
     """Print where a flavour's source or programs are, preparing them if need be.
@@ -80,59 +78,4 @@ def export_command(folder: Path) -> None:
         click.echo(f"{layout.PATCHES / name}: {count} {'patch' if count == 1 else 'patches'}")
 
 
-@click.command("suite")
-@click.argument("names", metavar="NAME...", nargs=-1, required=True)
-@_flavour_option
-@click.option(
-    "--jobs",
-    "-j",
-    type=click.IntRange(min=1),
-    default=os.cpu_count() or 1,
-    show_default="one per core",
-    help="Tests to run side by side.",
-)
-@click.option(
-    "--pool-mb",
-    type=click.IntRange(min=1),
-    help="shared_buffers for the TAP nodes that would get 1MB, too little to combine writes.",
-)
-@click.pass_context
-def suite_command(
-    context: click.Context, names: tuple[str, ...], flavour: str, jobs: int, pool_mb: int | None
-) -> None:
-    """Run PostgreSQL's own tests. Exits with 1 if any fails.
-
-    NAME is regress, isolation, recovery, series (the TAP tests that the patches add or change),
-    or the path of a TAP test in the source.
-
-    \b
-    Examples:
-      pgspec suite regress series
-      pgspec suite src/test/recovery/t/008_fsm_truncation.pl --flavour stock
-    """
-    outcomes = suites.run(suites.select(names, flavour), flavour, jobs, _print_outcome, pool_mb)
-    counts = Counter(result.status for outcome in outcomes for result in outcome.results)
-    click.echo(f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped")
-    context.exit(1 if counts["failed"] else 0)
-
-
-def _print_outcome(outcome: suites.Outcome) -> None:
-    results = outcome.results
-    if len(results) > 1:
-        results = [result for result in results if result.status != "passed"]
-        passed = len(outcome.results) - len(results)
-        click.echo(f"{'passed':7}  {outcome.name} ({passed} of {len(outcome.results)} tests)")
-    for result in results:
-        detail = f" ({result.detail})" if result.detail else ""
-        click.echo(f"{result.status:7}  {result.name}{detail}")
-    if outcome.logs:
-        click.echo(f"{'':7}  logs: {outcome.logs}")
-
-
-COMMANDS: list[click.Command] = [
-    path_command,
-    doctor_command,
-    tree_command,
-    export_command,
-    suite_command,
-]
+COMMANDS: list[click.Command] = [path_command, doctor_command, tree_command, export_command]
