@@ -1,0 +1,1 @@
+"""Reviews a patch: reads it, merges it with the trace points, builds it and runs scenarios."""

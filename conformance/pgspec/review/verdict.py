@@ -1,0 +1,138 @@
+"""The verdict of a review, as plain data. Its JSON is `review.json`; see docs/reviewing.md."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from pgspec.verdicts import Recording, TraceVerdict
+
+
+class PatchInfo(Struct, frozen=True, kw_only=True):
+    """One patch under review. `origin` is the file, mail or archive that it came in."""
+
+    name: str
+    origin: str
+    subject: str = ""
+    files: list[str] = []
+
+
+class Thread(Struct, frozen=True, kw_only=True):
+    """The mail that carried the patches, for a reply's headers."""
+
+    subject: str
+    sender: str = ""
+    date: str = ""
+    message_id: str = ""
+
+
+class Base(Struct, frozen=True, kw_only=True):
+    """What the patches were applied to: our series on PostgreSQL, or on the user's `source`."""
+
+    version: str
+    series: list[str]
+    source: str | None = None
+    commit: str | None = None
+
+
+class Touched(Struct, frozen=True, kw_only=True):
+    """A spec that was checked, why, and what a check against it cannot see."""
+
+    spec: str
+    summary: str
+    because: list[str]
+    properties: list[str] = []
+    left_out: list[str] = []
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """One scenario on one build. `validation` is None if the server left no trace."""
+
+    spec: str
+    scenario: str
+    summary: str
+    generated: bool
+    outcome: Literal["passed", "failed", "no-verdict"]
+    recording: Recording
+    validation: TraceVerdict | None = None
+
+
+class Reproducer(Struct, frozen=True, kw_only=True):
+    """The shortest failing scenario in `steps`, and a TAP test if the damage can be seen.
+
+    `test` is the test's path. `note` says why there is none, or why it is not confirmed.
+    """
+
+    steps: list[str] = []
+    test: str | None = None
+    with_patch: Literal["fails", "passes", "not-run"] = "not-run"
+    without_patch: Literal["fails", "passes", "not-run"] = "not-run"
+    output: str = ""
+    note: str = ""
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """One fault. `name` is the property or guard, or how the server misbehaved.
+
+    `run` showed it first, and the scenarios in `also_in` too. If `already_there`, then `on_base`
+    shows the same without the patches, and it is not held against them.
+    """
+
+    kind: Literal["property", "no-step", "misbehaved"]
+    spec: str
+    name: str
+    run: Run
+    also_in: list[str] = []
+    already_there: bool = False
+    on_base: Run | None = None
+    reproducer: Reproducer | None = None
+
+
+class Unchecked(Struct, frozen=True, kw_only=True):
+    """Changed code that the review says nothing about. `lines` are ranges, with both ends.
+
+    They count in the file as the patches leave it, without our trace points.
+    """
+
+    file: str
+    function: str | None = None
+    lines: list[tuple[int, int]] = []
+    why: str
+
+
+class Unseen(Struct, frozen=True, kw_only=True):
+    """A protocol of the patch's own that emits no events, and the `evidence` that it has one."""
+
+    what: str
+    evidence: list[str]
+    spec: str | None = None
+
+
+class Bounds(Struct, frozen=True, kw_only=True):
+    """How much was tried. Of `changed_lines` that are executable, `reached_lines` ran."""
+
+    seed: int
+    budget_seconds: float
+    written_scenarios: int = 0
+    generated_scenarios: int = 0
+    events: int = 0
+    changed_lines: int = 0
+    reached_lines: int = 0
+    seconds: float = 0.0
+
+
+class Review(Struct, frozen=True, kw_only=True):
+    """All that a review found. `unchecked` means that the patches touch no spec: exit code 0."""
+
+    verdict: Literal["ok", "violation", "unchecked", "no-verdict"]
+    exit_code: int
+    problem: str = ""
+    patches: list[PatchInfo]
+    thread: Thread | None = None
+    base: Base
+    specs: list[Touched] = []
+    findings: list[Finding] = []
+    unchecked: list[Unchecked] = []
+    unseen: list[Unseen] = []
+    runs: list[Run] = []
+    bounds: Bounds
+    notes: list[str] = []
