@@ -17,13 +17,14 @@ class Change(Struct, frozen=True):
 
 
 class Step(Struct, frozen=True):
-    """One line of a story. Number 0 is the initial state."""
+    """One line of a story. Number 0 is the initial state. `state` is all there is to show."""
 
     number: int
     action: str
     actor: str
     text: str
     changes: list[Change]
+    state: dict[str, str] = {}
 
 
 class Breach(Struct, frozen=True):
@@ -100,6 +101,9 @@ class TraceVerdict(Struct, frozen=True, kw_only=True):
     events: int = 0
     seen: dict[str, int] = {}
     rejection: Rejection | None = None
+    server_version: str | None = None
+    scenario: str | None = None
+    build: str | None = None
 
 
 class Recording(Struct, frozen=True, kw_only=True):
@@ -126,6 +130,18 @@ class MutantVerdict(Struct, frozen=True, kw_only=True):
     exit_code: int
     problem: str = ""
     validation: TraceVerdict | None = None
+
+
+class SuiteResult(Struct, frozen=True, kw_only=True):
+    """One of PostgreSQL's own tests: a script of a schedule, or a TAP file."""
+
+    suite: str
+    name: str
+    build: str
+    verdict: Literal["passed", "failed", "skipped"]
+    exit_code: int
+    detail: str = ""
+    logs: str | None = None
 
 
 def worst(codes: Iterable[int]) -> int:

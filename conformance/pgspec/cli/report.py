@@ -1,6 +1,7 @@
 """What the commands that reach verdicts share: printing as they go, or JSON at the end."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NoReturn, Protocol, TypeVar
 
 import click
@@ -9,6 +10,8 @@ import msgspec
 from pgspec.verdicts import worst
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
+
+report_options = json_option
 
 _VERDICTS = {0: "ok", 1: "violation", 2: "bad-input", 3: "no-verdict"}
 
@@ -39,6 +42,10 @@ class Report:
         self._codes.append(result.exit_code)
         self.data[where].append(result)
         self.say(render(result))
+
+    def write_by_default(self, folder: Path) -> None:
+        """Name the folder for each rendering for which the user has named no file."""
+        self.folder = folder
 
     def say(self, text: str) -> None:
         """Print text that JSON has no need of."""

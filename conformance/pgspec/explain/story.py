@@ -8,7 +8,7 @@ import jinja2
 from pgspec import layout, manifest
 from pgspec.errors import BadInput
 from pgspec.model.values import State
-from pgspec.verdicts import Breach, Change, Counterexample, Step
+from pgspec.verdicts import Breach, Change, Counterexample, Event, Step
 
 _DEADLOCK = manifest.Property(
     meaning="Some process can always take a step, unless all have finished.",
@@ -36,6 +36,7 @@ class _Phrasebook(manifest.Table, frozen=True, kw_only=True):
     state: list[_Shown] = []  # noqa: RUF012
     actions: dict[str, _Told] = {}  # noqa: RUF012
     because: dict[str, str] = {}  # noqa: RUF012
+    events: dict[str, str] = {}  # noqa: RUF012
 
 
 class Storyteller:
@@ -62,9 +63,11 @@ class Storyteller:
             name = action if position else "Init"
             told = self._book.actions.get(name, _Told(actor="", text=name))
             actor, text = (self._say(part, new, old=old) for part in (told.actor, told.text))
-            changes = [c for c in self.compare(old, new) if c.before != c.after]
+            lines = self.compare(old, new)
+            changes = [line for line in lines if line.before != line.after]
             if text or changes:
-                steps.append(Step(len(steps), name, actor, text, changes))
+                state = {line.what: line.after for line in lines}
+                steps.append(Step(len(steps), name, actor, text, changes, state))
             if position == loops_to:
                 loop_step = len(steps) - 1
             old = new
@@ -78,12 +81,18 @@ class Storyteller:
         because = self._say(self._book.because.get(name, ""), state)
         return Breach(name, described.meaning, because, described.symptom)
 
+    def event(self, event: Event) -> str:
+        """What a trace's event says, or nothing if the phrasebook has no words for it."""
+        phrase = self._book.events.get(event["event"])
+        return self._say(phrase, {}, e=event) if phrase else ""
+
     def compare(self, old: State, new: State) -> list[Change]:
         """Each line that `new` has to show, with what it showed in `old`."""
-        before = dict(self._lines(old))
-        return [Change(what, before.get(what, ""), after) for what, after in self._lines(new)]
+        before = dict(self.lines(old))
+        return [Change(what, before.get(what, ""), after) for what, after in self.lines(new)]
 
-    def _lines(self, state: State) -> Iterator[tuple[str, str]]:
+    def lines(self, state: State) -> Iterator[tuple[str, str]]:
+        """The label and the value of each line that a state has to show."""
         if not self._book.state:
             yield from ((name, str(value)) for name, value in sorted(state.items()))
         for shown in self._book.state:
