@@ -3,7 +3,7 @@
 import importlib
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pgspec import layout, manifest
 from pgspec.errors import BadInput
@@ -27,6 +27,15 @@ class Scenario:
     traced: str
     expect: Sequence[Pattern]
     expect_of: Mapping[str, Sequence[Pattern]]
+
+    def within(self, patience: float) -> "Scenario":
+        """The same, but a server counts as hung once anything has taken this many seconds."""
+
+        def run(lab: Lab) -> None:
+            lab.programs.patience = patience
+            self.run(lab)
+
+        return replace(self, run=run)
 
 
 def of_spec(spec: str) -> list[Scenario]:

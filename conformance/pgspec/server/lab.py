@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from pgspec.errors import BadInput
+from pgspec.server import template
 from pgspec.server.node import Node, Settings
 from pgspec.server.programs import Programs
 from pgspec.toolchain import unprivileged
@@ -34,8 +35,7 @@ class Lab:
     def initdb(self, name: str, settings: Settings | None = None, *options: str) -> Node:
         """A new cluster, not started. `options` go to initdb."""
         node = self._add(name)
-        common = ["--username=postgres", "--auth=trust", "--no-sync", "--no-locale", "-E", "UTF8"]
-        self.programs.run("initdb", "--pgdata", node.datadir, *common, *options)
+        template.create(self.programs, node.datadir, options)
         node.configure(_DEFAULTS)
         return self._settle(node, settings)
 
@@ -106,16 +106,21 @@ def _copy_files(original: Node, node: Node) -> None:
 
 @contextmanager
 def open_lab(
-    bindir: Path, node_settings: Callable[[str], Settings] = lambda _name: {}
+    bindir: Path,
+    node_settings: Callable[[str], Settings] = lambda _name: {},
+    patience: float | None = None,
 ) -> Iterator[Lab]:
-    """A lab for the programs in `bindir`. `node_settings` adds settings to each node, by name."""
+    """A lab for the programs in `bindir`. `node_settings` adds settings to each node, by name.
+
+    With `patience`, whatever takes longer than that many seconds raises `Misbehaved`.
+    """
     bindir = bindir.resolve()
     for program in ("postgres", "initdb"):
         if not os.access(bindir / program, os.X_OK):
             raise BadInput(f"{bindir} is not the bin folder of a PostgreSQL install: no {program}")
     unprivileged.require_reachable(bindir / "postgres")
     with unprivileged.scratch_dir() as folder:
-        lab = Lab(Programs(bindir, folder), node_settings)
+        lab = Lab(Programs(bindir, folder, patience), node_settings)
         try:
             yield lab
         finally:

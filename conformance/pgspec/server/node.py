@@ -1,5 +1,6 @@
 """One PostgreSQL server: its settings, its life cycle and connections to it."""
 
+import math
 import shutil
 import signal
 import subprocess
@@ -15,7 +16,9 @@ import psutil
 import psycopg
 
 from pgspec.errors import NoVerdict
-from pgspec.server.programs import Programs
+from pgspec.server import watchdog
+from pgspec.server.programs import How, Programs
+from pgspec.server.programs import Misbehaved as Misbehaved
 from pgspec.toolchain import process, unprivileged
 
 Settings = Mapping[str, str | int | float | bool]
@@ -25,10 +28,6 @@ PATIENCE_SECONDS = 180.0
 
 _STOP_SIGNALS = {"fast": signal.SIGINT, "immediate": signal.SIGQUIT}
 _POLL_SECONDS = 0.01
-
-
-class Misbehaved(Exception):
-    """The server died, hung or gave a wrong answer."""
 
 
 class Node:
@@ -95,9 +94,9 @@ class Node:
         postmaster = self._alive()
         postmaster.send_signal(_STOP_SIGNALS[mode])
         try:
-            status = postmaster.wait(PATIENCE_SECONDS)
+            status = postmaster.wait(self.patience)
         except subprocess.TimeoutExpired:
-            raise self._misbehaved("does not shut down") from None
+            raise self._misbehaved("does not shut down", "hung") from None
         self._postmaster = None
         if status != 0:
             raise self._misbehaved(f"shut down with status {status}")
@@ -129,7 +128,7 @@ class Node:
         if self._postmaster is not None and self._postmaster.poll() is None:
             self._postmaster.send_signal(signal.SIGQUIT)
             try:
-                self._postmaster.wait(10)
+                self._postmaster.wait(min(10, self.patience))
             except subprocess.TimeoutExpired:
                 self.kill()
         self._postmaster = None
@@ -161,7 +160,9 @@ class Node:
             port=self.port,
             user="postgres",
             dbname=database,
-            options=f"-c statement_timeout={PATIENCE_SECONDS:.0f}s",
+            options=f"-c statement_timeout={self.patience * 1000:.0f}",
+            connect_timeout=math.ceil(self.patience),
+            cursor_factory=watchdog.cursor(self.name, self.programs.patience),
             target_session_attrs="any",
             autocommit=True,
             prepare_threshold=None,
@@ -213,13 +214,18 @@ class Node:
 
     # Waiting
 
+    @property
+    def patience(self) -> float:
+        """After how many seconds of waiting the server counts as hung."""
+        return self.programs.patience or PATIENCE_SECONDS
+
     def wait_for(self, condition: Callable[[], object], what: str) -> None:
         """Poll until the condition holds. Raises `Misbehaved` if the server dies or hangs."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + self.patience
         while not condition():
             self._alive()
             if time.monotonic() > deadline:
-                raise self._misbehaved(f"kept us waiting {PATIENCE_SECONDS:.0f} s for {what}")
+                raise self._misbehaved(f"kept us waiting {self.patience:.0f} s for {what}", "hung")
             time.sleep(_POLL_SECONDS)
 
     def wait_until(self, query: str, *parameters: object) -> None:
@@ -244,8 +250,10 @@ class Node:
             raise self._misbehaved("has died")
         return self._postmaster
 
-    def _misbehaved(self, how: str) -> Misbehaved:
-        return Misbehaved(f"{self.name} {how}. Its log ends:\n{process.tail(self.log(), 12)}")
+    def _misbehaved(self, words: str, how: How = "died") -> Misbehaved:
+        return Misbehaved(
+            f"{self.name} {words}. Its log ends:\n{process.tail(self.log(), 12)}", how
+        )
 
 
 def _tether() -> list[str]:

@@ -1,23 +1,49 @@
 """Runs the programs of one PostgreSQL install, unprivileged and in a clean environment."""
 
 import os
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pgspec.toolchain import process, unprivileged
 
+How = Literal["died", "hung", "answered-wrongly"]
 
-@dataclass(frozen=True)
+
+class Misbehaved(Exception):
+    """The server died, hung or gave a wrong answer."""
+
+    def __init__(self, message: str, how: How = "answered-wrongly") -> None:
+        super().__init__(message)
+        self.how = how
+
+
+@dataclass
 class Programs:
-    """`folder` is their working folder, and holds the sockets that they connect to."""
+    """`folder` is their working folder, and holds the sockets that they connect to.
+
+    With `patience`, no program, statement or wait may take more than that many seconds.
+    """
 
     bindir: Path
     folder: Path
+    patience: float | None = None
 
     def run(self, program: str, *arguments: str | Path, env: dict[str, str] | None = None) -> str:
         """Run a program to its end and return its standard output."""
-        return process.output([self.bindir / program, *arguments], **self.options(env))
+        command: process.Command = [self.bindir / program, *arguments]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with process.started(command, **pipes, **self.options(env)) as child:
+            try:
+                out, err = child.communicate(timeout=self.patience)
+            except subprocess.TimeoutExpired:
+                raise Misbehaved(
+                    f"{program} did not end in {self.patience:.0f} s", "hung"
+                ) from None
+        if child.returncode != 0:
+            raise process.Failed(command, child.returncode, (out + err).decode(errors="replace"))
+        return os.fsdecode(out)
 
     def options(self, env: dict[str, str] | None = None) -> dict[str, Any]:
         """Keyword arguments for `subprocess`. The user's PG* variables are not passed on."""

@@ -1,0 +1,52 @@
+"""Labs: clusters copied from a template, and bounded hangs."""
+
+import os
+import shutil
+import signal
+
+import pytest
+
+from pgspec.server import Misbehaved, open_lab, template
+from pgspec.server.programs import Programs
+from pgspec.toolchain import build, unprivileged
+
+pytestmark = pytest.mark.server
+
+
+def test_clusters_are_apart_and_keep_their_options():
+    with open_lab(build.install("base").bindir) as lab:
+        first = lab.initdb("first").start()
+        first.sql("create table t ()")
+        second = lab.initdb("second").start()
+        second.expect("select to_regclass('t')", None)
+        identifier = "select system_identifier from pg_control_system()"
+        second.expect(identifier, first.value(identifier))
+        second.expect("show data_checksums", "on")
+        lab.initdb("third", {}, "--no-data-checksums").start().expect("show data_checksums", "off")
+
+
+def test_a_reinstalled_program_or_catalog_gets_a_new_template():
+    with unprivileged.scratch_dir() as folder:
+        shutil.copytree(build.install("base").bindir.parent, folder / "install", symlinks=True)
+        programs = Programs(folder / "install" / "bin", folder)
+        seen = [template._stamps(programs)]
+        assert template._stamps(programs) == seen[0]
+        for path in (programs.bindir / "postgres", next(folder.rglob("postgres.bki"))):
+            with path.open("ab") as file:
+                file.write(b"\n")
+            seen.append(template._stamps(programs))
+            assert seen[-1] not in seen[:-1]
+
+
+def test_patience_bounds_a_backend_that_takes_no_interrupt():
+    with open_lab(build.install("base").bindir) as lab:
+        node = lab.initdb("it").start()
+        lab.programs.patience = 3
+        with node.connect() as session:
+            pid = session.info.backend_pid
+            os.kill(pid, signal.SIGSTOP)
+            try:
+                with pytest.raises(Misbehaved, match="gave no answer in 3 s to: select 1"):
+                    session.execute("select 1")
+            finally:
+                os.kill(pid, signal.SIGCONT)
