@@ -73,6 +73,7 @@ class TraceMapping(Table, frozen=True, kw_only=True):
     types: dict[Name, list[str] | ListType] = {}
     constants: Constants = {}
     slice_by: Name | None = None
+    wal_before: dict[Name, Name] = {}
 
 
 class Mutant(Table, frozen=True, kw_only=True):

@@ -13,6 +13,7 @@ from typing import IO, Any
 import msgspec
 
 from pgspec.errors import BadInput, NoVerdict, PgspecError
+from pgspec.trace import lsn
 from pgspec.trace.schema import FORMAT, VERSION, End, EventType, Header, Schema
 
 STANDARD_INPUT = "-"
@@ -28,6 +29,7 @@ class Reader:
     def __init__(self, name: str, stream: IO[bytes]) -> None:
         self.name = name
         self.line = 0
+        self.window = lsn.Window()
         self._stream = stream
         self._lines = self._read_lines()
         # Blank lines are the only reason why an event's line is not its number plus one.
@@ -53,6 +55,11 @@ class Reader:
                 steps += 1
                 if run.unfinished or not run.open:
                     run.check_possible(event)
+            try:
+                for field in kind.lsns:
+                    setattr(event, field, self.window.number(getattr(event, field)))
+            except OverflowError as error:
+                raise self.error(BadInput, f"a number is too large for TLC: {error}") from error
             yield kind, event, line
         raise self.error(NoVerdict, f"the trace is cut short: no End record after event {count}")
 

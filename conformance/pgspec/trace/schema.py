@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 
 from pgspec.errors import BadInput
 from pgspec.manifest import ListType, Spec, TraceMapping
+from pgspec.trace import lsn
 
 FORMAT = "pgspec-trace"
 VERSION = 1
@@ -25,6 +26,7 @@ _TYPES: dict[str, Any] = {
     "bool": bool,
     "text": _TEXT,
     "label": _TEXT,
+    "lsn": Annotated[str, Meta(pattern=lsn.PATTERN)],
     "cause": Literal["immediate", "killed", "exit", "fault"],
     "version": Literal[1],
     "settings": dict[str, str],
@@ -61,13 +63,17 @@ class End(Struct, tag_field="event", tag="End", forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class EventType:
-    """`values` gets from an event the `fields` that the spec sees, and `slice_of` its object."""
+    """`values` gets from an event the `fields` that the spec sees, and `slice_of` its object.
+
+    The reader replaces the fields in `lsns` with numbers.
+    """
 
     number: int
     name: str
     fields: list[str]
     values: Callable[[Any], tuple[Any, ...]]
     slice_of: Callable[[Any], Any]
+    lsns: list[str]
 
 
 class Schema:
@@ -93,7 +99,9 @@ class Schema:
             key = self.mapping.slice_by
             slice_of = attrgetter(key) if key is not None and key in declared else lambda _: None
             number = len(self.types)
-            self.types[event_class] = EventType(number, name, seen, attrgetter(*seen), slice_of)
+            lsns = [field for field, kind in declared.items() if kind == "lsn"]
+            values = attrgetter(*seen)
+            self.types[event_class] = EventType(number, name, seen, values, slice_of, lsns)
         any_line: Any = Union[End, *self.types]
         self.decode: Callable[[bytes], Any] = msgspec.json.Decoder(any_line).decode
 
