@@ -1,12 +1,32 @@
-"""The command that runs PostgreSQL's own tests."""
+"""The command that runs PostgreSQL's own tests, and validates their traces."""
 
 import os
+import re
+import tempfile
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
+from pgspec import manifest
+from pgspec.cli.report import Report, report_options
 from pgspec.cli.toolchain import flavour_option
-from pgspec.toolchain import suites
+from pgspec.errors import BadInput, NoVerdict
+from pgspec.explain.text import trace_report
+from pgspec.suite import text
+from pgspec.suite.judge import Judge
+from pgspec.suite.results import LogMatch, Unvalidated
+from pgspec.toolchain import cache, suites
+from pgspec.trace.validate import Validator, never_seen
+from pgspec.verdicts import SuiteResult
+
+DEFAULT_BUDGET = 2_000_000
+
+_SETTING = re.compile(r"([A-Za-z_][\w.]*)=(.*)", re.ASCII)
+_ONLY_WHEN_TRACING = ("spec_names", "seed", "budget", "keep")
 
 
 @click.command("suite")
@@ -25,11 +45,66 @@ from pgspec.toolchain import suites
     type=click.IntRange(min=1),
     help="shared_buffers for the TAP nodes that would get 1MB, too little to combine writes.",
 )
-@click.pass_context
+@click.option(
+    "--set",
+    "assignments",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="A setting for every server, unless a test sets its own. Can be repeated.",
+)
+@click.option(
+    "--require-log",
+    "required_logs",
+    type=(click.IntRange(min=1), str),
+    metavar="N REGEX",
+    multiple=True,
+    help="Exit with 3 unless servers log a match in at least N tests. Can be repeated.",
+)
+@click.option("--trace", is_flag=True, help="Trace every server, and validate the traces.")
+@click.option(
+    "--spec",
+    "spec_names",
+    metavar="SPEC",
+    multiple=True,
+    help="Trace only this protocol. Can be repeated.",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**31 - 1),
+    default=0,
+    show_default=True,
+    help="Chooses the relations, where not all are validated.",
+)
+@click.option(
+    "--budget",
+    type=click.IntRange(min=1),
+    default=DEFAULT_BUDGET,
+    show_default=True,
+    metavar="EVENTS",
+    help="Cut a longer trace down to whole relations, if its spec judges them apart.",
+)
+@click.option(
+    "--keep",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Keep every trace here, and not just those that fail.",
+)
+@report_options
 def suite_command(
-    context: click.Context, names: tuple[str, ...], flavour: str, jobs: int, pool_mb: int | None
+    names: tuple[str, ...],
+    flavour: str,
+    jobs: int,
+    pool_mb: int | None,
+    assignments: tuple[str, ...],
+    required_logs: tuple[tuple[int, str], ...],
+    trace: bool,
+    spec_names: tuple[str, ...],
+    seed: int,
+    budget: int,
+    keep: Path | None,
+    as_json: bool,
 ) -> None:
-    """Run PostgreSQL's own tests. Exits with 1 if any fails.
+    """Run PostgreSQL's own tests. Exits with 1 if any fails, or a trace is rejected.
 
     NAME is regress, isolation, recovery, series (the TAP tests that the patches add or change),
     or the path of a TAP test in the source.
@@ -38,24 +113,127 @@ def suite_command(
     Examples:
       pgspec suite regress series
       pgspec suite src/test/recovery/t/008_fsm_truncation.pl --flavour stock
+      pgspec suite recovery --trace --set wal_pipeline=on --pool-mb 24
     """
-    outcomes = suites.run(suites.select(names, flavour), flavour, jobs, _print_outcome, pool_mb)
-    counts = Counter(result.status for outcome in outcomes for result in outcome.results)
-    click.echo(f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped")
-    context.exit(1 if counts["failed"] else 0)
+    if not trace:
+        _refuse_tracing_options()
+    settings = dict(map(_setting, assignments))
+    logged: dict[re.Pattern[str], list[str]] = {_regex(regex): [] for _, regex in required_logs}
+    specs = [spec for spec in manifest.select(spec_names) if spec.trace or spec_names]
+    tests = suites.select(names, flavour)
+    report = Report(as_json, "tests", "logged", "traces", "unvalidated", "coverage")
+    judge = None
+
+    def finished(outcome: suites.Outcome) -> None:
+        _report_tests(report, outcome, flavour)
+        for pattern, matching in logged.items():
+            if any(_has_line(log, pattern) for log in outcome.server_logs):
+                matching.append(outcome.name)
+        if judge:
+            _report_traces(report, outcome, judge)
+
+    with ExitStack() as stack:
+        if trace:
+            folder = stack.enter_context(_trace_folder(keep))
+            validator = stack.enter_context(Validator())
+            judge = Judge(specs, validator, flavour, seed, budget, folder, keep=bool(keep))
+        tracing = {test: judge.settings(test) for test in tests} if judge else {}
+        suites.run(tests, flavour, jobs, finished, pool_mb, settings, tracing)
+
+    if judge:
+        for spec, coverage in zip(specs, judge.coverage(), strict=True):
+            report.add("coverage", coverage, text.coverage_lines)
+            if coverage.events_written:
+                report.never_seen(spec.name, never_seen(spec, report.data["traces"]))
+    for required, regex in required_logs:
+        found = logged[_regex(regex)]
+        code = 0 if len(found) >= required else NoVerdict.exit_code
+        match = LogMatch(pattern=regex, required=required, tests=found, exit_code=code)
+        report.add("logged", match, text.log_match_line)
+    counts = Counter(result.verdict for result in report.data["tests"])
+    report.say(f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped")
+    report.finish()
 
 
-def _print_outcome(outcome: suites.Outcome) -> None:
-    results = outcome.results
-    if len(results) > 1:
-        results = [result for result in results if result.status != "passed"]
-        passed = len(outcome.results) - len(results)
-        click.echo(f"{'passed':7}  {outcome.name} ({passed} of {len(outcome.results)} tests)")
-    for result in results:
-        detail = f" ({result.detail})" if result.detail else ""
-        click.echo(f"{result.status:7}  {result.name}{detail}")
-    if outcome.logs:
-        click.echo(f"{'':7}  logs: {outcome.logs}")
+def _refuse_tracing_options() -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        name = option.name or ""
+        if name in _ONLY_WHEN_TRACING and (
+            context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+        ):
+            raise BadInput(f"{option.opts[0]} needs --trace")
+
+
+def _setting(assignment: str) -> tuple[str, str]:
+    if not (parts := _SETTING.fullmatch(assignment)):
+        raise BadInput(f"--set takes NAME=VALUE, not {assignment!r}")
+    if parts[1].lower().startswith("protocol_trace"):
+        raise BadInput(
+            f"{parts[1]} cannot be set: use --trace, which gives each node its own trace"
+        )
+    return parts[1], parts[2]
+
+
+def _regex(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise BadInput(
+            f"--require-log: {pattern!r} is not a regular expression: {error}"
+        ) from error
+
+
+def _has_line(log: Path, pattern: re.Pattern[str]) -> bool:
+    with log.open(errors="replace") as lines:
+        return any(map(pattern.search, lines))
+
+
+@contextmanager
+def _trace_folder(keep: Path | None) -> Iterator[Path]:
+    """The user's folder, or a new one among the logs, of which only what is not empty stays."""
+    if keep:
+        try:
+            keep.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise BadInput(f"cannot create the folder {keep}: {error.strerror}") from error
+        yield keep
+        return
+    folder = Path(tempfile.mkdtemp(prefix="traces-", dir=cache.folder("logs")))
+    try:
+        yield folder
+    finally:
+        for path, _, _ in os.walk(folder, topdown=False):
+            with suppress(OSError):
+                Path(path).rmdir()
+
+
+def _report_tests(report: Report, outcome: suites.Outcome, flavour: str) -> None:
+    for result in outcome.results:
+        verdict = SuiteResult(
+            suite=outcome.name,
+            name=result.name,
+            build=flavour,
+            verdict=result.status,
+            exit_code=1 if result.status == "failed" else 0,
+            detail=result.detail,
+            logs=str(outcome.logs) if outcome.logs else None,
+        )
+        report.add("tests", verdict, lambda _: "")
+    report.say(text.outcome_lines(outcome))
+
+
+def _report_traces(report: Report, outcome: suites.Outcome, judge: Judge) -> None:
+    accepted = []
+    for answer in judge.judge(outcome):
+        if isinstance(answer, Unvalidated):
+            report.add("unvalidated", answer, text.unvalidated_lines)
+        elif answer.exit_code:
+            report.add("traces", answer, trace_report)
+        else:
+            report.add("traces", answer, lambda _: "")
+            accepted.append(answer)
+    report.say(text.accepted_line(accepted))
 
 
 COMMANDS: list[click.Command] = [suite_command]

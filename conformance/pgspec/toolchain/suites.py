@@ -1,18 +1,19 @@
 """Runs PostgreSQL's own tests, unprivileged, against an install."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import tempfile
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pgspec import progress
-from pgspec.errors import BadInput, NoVerdict
+from pgspec.errors import BadInput
 from pgspec.toolchain import (
     build,
     cache,
@@ -36,13 +37,34 @@ _OUTPUT = "output.log"
 _LOGS = (_OUTPUT, "log", "results", "output_iso", "regression.diffs", "regression.out")
 
 
+_NODE_MODULE = Path(__file__).with_name("PgspecNodes.pm")
+_TRACES = "traces"
+
+Settings = Mapping[str, str]
+
+
 @dataclass(frozen=True)
 class Outcome:
-    """What came of one pg_regress run or TAP file. `logs` is set if anything failed."""
+    """What came of one pg_regress run or TAP file. `logs` is set if anything failed.
+
+    The servers' logs, and each traced node's protocol_trace_directory, last only until the
+    outcome has been reported.
+    """
 
     name: str
     results: list[tap.Result]
     logs: Path | None
+    server_logs: list[Path] = field(default_factory=list)
+    traced_nodes: list[Path] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Setup:
+    flavour: str
+    install: build.Install
+    pool_mb: int | None
+    settings: Settings
+    tracing: Mapping[str, Settings]
 
 
 @dataclass(frozen=True)
@@ -76,31 +98,61 @@ def run(
     jobs: int,
     report: Callable[[Outcome], None],
     pool_mb: int | None = None,
+    settings: Settings | None = None,
+    tracing: Mapping[str, Settings] | None = None,
 ) -> list[Outcome]:
     """Run selected tests, `jobs` at a time, and report each as it ends.
 
     `pool_mb` replaces the 1MB of shared_buffers that TAP nodes get when they allow streaming.
+    `settings` go to initdb, so a test's own override them. `tracing` has, for each test that is
+    to be traced, the settings that turn it on.
     """
-    install = build.install(flavour)
+    setup = _Setup(flavour, build.install(flavour), pool_mb, settings or {}, tracing or {})
     system.require(system.FOR_SUITES)
-    unprivileged.require_reachable(install.bindir)
+    unprivileged.require_reachable(setup.install.bindir)
+    for chosen in dict.fromkeys(
+        tuple(s.items()) for s in [setup.settings, *setup.tracing.values()]
+    ):
+        _require_accepted(dict(chosen), setup)
     waiting = deque(tests)
     running: list[_Running] = []
     outcomes: list[Outcome] = []
     with progress.task(f"Testing PostgreSQL ({flavour})") as task, ExitStack() as cleanups:
         while waiting or running:
+            ended = [job for job in running if job.child.poll() is not None]
+            running = [job for job in running if job not in ended]
+            # The next tests run during a report. No more do, which bounds the disk in use.
             while waiting and len(running) < jobs:
                 cleanup = cleanups.enter_context(ExitStack())
-                running.append(_start(waiting.popleft(), flavour, install, pool_mb, cleanup))
+                running.append(_start(waiting.popleft(), setup, cleanup))
+            for job in ended:
+                with job.cleanup:
+                    strays.stop_servers_in(job.scratch)
+                    outcomes.append(_outcome(job))
+                    report(outcomes[-1])
             current = ", ".join(Path(job.test).stem for job in running)
             task.update(f"{len(outcomes)}/{len(tests)} done, running {current}")
             time.sleep(_POLL_SECONDS)
-            for job in [job for job in running if job.child.poll() is not None]:
-                running.remove(job)
-                with job.cleanup:
-                    outcomes.append(_outcome(job))
-                report(outcomes[-1])
     return outcomes
+
+
+def _require_accepted(settings: Settings, setup: _Setup) -> None:
+    """A setting that the server refuses would otherwise fail every test."""
+    if not settings:
+        return
+    with unprivileged.scratch_dir() as scratch:
+        (scratch / "postgresql.conf").touch()
+        command: process.Command = [setup.install.bindir / "postgres", "-C", "port", "-D", scratch]
+        try:
+            process.output([*command, *_options(settings)])
+        except process.Failed as error:
+            raise BadInput(
+                f"the flavour {setup.flavour} refuses a setting:\n{error.output}"
+            ) from error
+
+
+def _options(settings: Settings) -> list[str]:
+    return [word for name, value in settings.items() for word in ("-c", f"{name}={value}")]
 
 
 def _tap_files(name: str, flavour: str, tree: Path) -> list[Path]:
@@ -119,20 +171,28 @@ def _tap_files(name: str, flavour: str, tree: Path) -> list[Path]:
     return [path.relative_to(tree.resolve())]
 
 
-def _start(
-    test: str, flavour: str, install: build.Install, pool_mb: int | None, cleanup: ExitStack
-) -> _Running:
+def _start(test: str, setup: _Setup, cleanup: ExitStack) -> _Running:
     scratch = cleanup.enter_context(unprivileged.scratch_dir())
+    install, tracing = setup.install, setup.tracing.get(test)
+    nodes = {"PGSPEC_POOL_MB": str(setup.pool_mb)} if setup.pool_mb else {}
     if test in _DRIVERS:
         folder, command = Path("src/test", test), _regress_command(test, install, scratch)
+        if tracing:
+            directory = {"protocol_trace_directory": str(scratch / _TRACES / "server")}
+            command = [
+                *command,
+                f"--temp-config={_trace_config({**tracing, **directory}, scratch)}",
+            ]
     else:
-        modules = _test_modules(install, pool_mb, scratch)
-        folder, command = Path(test).parents[1], _prove_command(test, modules)
+        folder, command = Path(test).parents[1], _prove_command(test, install, scratch)
+        if tracing:
+            nodes["PGSPEC_TRACE_CONFIG"] = str(_trace_config(tracing, scratch))
+            nodes["PGSPEC_TRACES"] = str(scratch / _TRACES)
     child = cleanup.enter_context(
         process.started(
             command,
             cwd=install.source / folder,
-            env=_environment(flavour, install, folder, scratch),
+            env=_environment(setup, folder, scratch) | nodes,
             stdout=cleanup.enter_context((scratch / _OUTPUT).open("wb")),
             stderr=subprocess.STDOUT,
             **unprivileged.run_as(),
@@ -161,33 +221,31 @@ def _regress_command(suite: str, install: build.Install, scratch: Path) -> proce
     ]
 
 
-def _test_modules(install: build.Install, pool_mb: int | None, scratch: Path) -> Path:
-    """PostgreSQL::Test, or a copy with another pool size: its own overrides TEMP_CONFIG."""
-    modules = install.source / "src/test/perl"
-    if pool_mb is None:
-        return modules
-    modules = shutil.copytree(modules, scratch / "perl")
-    cluster = modules / "PostgreSQL/Test/Cluster.pm"
-    before, usual, after = cluster.read_text().partition("shared_buffers = 1MB")
-    if not usual:
-        raise NoVerdict(f"cannot find the size of the pool in {cluster.name}")
-    # wal_buffers would grow with the pool, and a test expects walsenders to miss them.
-    cluster.write_text(f"{before}shared_buffers = {pool_mb}MB\\nwal_buffers = 8{after}")
-    return modules
+def _trace_config(settings: Settings, scratch: Path) -> Path:
+    """Make the folder for the nodes' traces, and a piece of postgresql.conf with these settings."""
+    (scratch / _TRACES).mkdir()
+    unprivileged.give(scratch / _TRACES)
+    config = scratch / "tracing.conf"
+    config.write_text("".join(f"{name} = '{value}'\n" for name, value in settings.items()))
+    unprivileged.give(config)
+    return config
 
 
-def _prove_command(test: str, modules: Path) -> process.Command:
-    includes: process.Command = ["-I", modules, "-I", "."]
-    return ["prove", "--norc", "--verbose", "--nocolor", *includes, Path("t", Path(test).name)]
+def _prove_command(test: str, install: build.Install, scratch: Path) -> process.Command:
+    # prove splits --exec at spaces, of which the scratch folder's path has none.
+    modules = scratch / "perl"
+    modules.symlink_to(install.source / "src/test/perl")
+    unprivileged.give(shutil.copyfile(_NODE_MODULE, scratch / _NODE_MODULE.name))
+    perl = f"perl -I{modules} -I{scratch} -I. -M{_NODE_MODULE.stem}"
+    return ["prove", "--norc", "--verbose", "--nocolor", "--exec", perl, Path("t", Path(test).name)]
 
 
-def _environment(
-    flavour: str, install: build.Install, folder: Path, scratch: Path
-) -> dict[str, str]:
+def _environment(setup: _Setup, folder: Path, scratch: Path) -> dict[str, str]:
+    install = setup.install
     regress = install.builddir / "src/test/regress"
     built = install.builddir / folder
     share = process.output([install.bindir / "pg_config", "--sharedir"]).strip()
-    injection_points = "-Dinjection_points=true" in flavours.named(flavour).options
+    injection_points = "-Dinjection_points=true" in flavours.named(setup.flavour).options
     inherited = {
         name: value
         for name, value in os.environ.items()
@@ -208,6 +266,9 @@ def _environment(
         "share_contrib_dir": Path(share, "contrib"),
         "enable_injection_points": "yes" if injection_points else "no",
     }
+    if setup.settings:
+        earlier = inherited.get("PG_TEST_INITDB_EXTRA_OPTS", "")
+        ours["PG_TEST_INITDB_EXTRA_OPTS"] = f"{earlier} {shlex.join(_options(setup.settings))}"
     return inherited | {name: str(value) for name, value in ours.items()}
 
 
@@ -218,7 +279,13 @@ def _outcome(job: _Running) -> Outcome:
     else:
         results = [tap.from_prove(job.test, output, job.child.returncode)]
     failed = any(result.status == "failed" for result in results)
-    return Outcome(job.test, results, _keep_logs(job) if failed else None)
+    return Outcome(
+        job.test,
+        results,
+        _keep_logs(job) if failed else None,
+        server_logs=sorted(job.scratch.glob("log/*.log")),
+        traced_nodes=sorted(job.scratch.glob(f"{_TRACES}/*")),
+    )
 
 
 def _keep_logs(job: _Running) -> Path:

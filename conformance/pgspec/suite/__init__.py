@@ -1,0 +1,1 @@
+"""Validates the traces that PostgreSQL's own tests leave."""
