@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -60,11 +60,10 @@ class Outcome:
 
 @dataclass(frozen=True)
 class _Setup:
-    flavour: str
     install: build.Install
-    pool_mb: int | None
-    settings: Settings
-    tracing: Mapping[str, Settings]
+    pool_mb: int | None = None
+    settings: Settings = field(default_factory=dict)
+    tracing: Mapping[str, Settings] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -107,13 +106,13 @@ def run(
     `settings` go to initdb, so a test's own override them. `tracing` has, for each test that is
     to be traced, the settings that turn it on.
     """
-    setup = _Setup(flavour, build.install(flavour), pool_mb, settings or {}, tracing or {})
+    setup = _Setup(build.install(flavour), pool_mb, settings or {}, tracing or {})
     system.require(system.FOR_SUITES)
     unprivileged.require_reachable(setup.install.bindir)
     for chosen in dict.fromkeys(
         tuple(s.items()) for s in [setup.settings, *setup.tracing.values()]
     ):
-        _require_accepted(dict(chosen), setup)
+        _require_accepted(dict(chosen), setup.install)
     waiting = deque(tests)
     running: list[_Running] = []
     outcomes: list[Outcome] = []
@@ -136,19 +135,37 @@ def run(
     return outcomes
 
 
-def _require_accepted(settings: Settings, setup: _Setup) -> None:
+def run_file(
+    test: Path, install: build.Install, timeout: float | None = None
+) -> tuple[tap.Result, str]:
+    """Run one TAP file, from anywhere, on any install. Also gives all that prove printed."""
+    system.require(system.FOR_SUITES)
+    unprivileged.require_reachable(install.bindir)
+    with unprivileged.scratch_dir() as folder, ExitStack() as cleanup:
+        (folder / "t").mkdir()
+        copy = shutil.copyfile(test, folder / "t" / test.name)
+        for path in (copy.parent, copy):
+            unprivileged.give(path)
+        job = _start(str(copy), _Setup(install), cleanup)
+        with suppress(subprocess.TimeoutExpired):
+            job.child.wait(timeout)
+        output = (job.scratch / _OUTPUT).read_text(errors="replace")
+        if job.child.returncode is None:
+            return tap.Result(test.name, "failed", f"still running after {timeout:g} s"), output
+        return tap.from_prove(test.name, output, job.child.returncode), output
+
+
+def _require_accepted(settings: Settings, install: build.Install) -> None:
     """A setting that the server refuses would otherwise fail every test."""
     if not settings:
         return
     with unprivileged.scratch_dir() as scratch:
         (scratch / "postgresql.conf").touch()
-        command: process.Command = [setup.install.bindir / "postgres", "-C", "port", "-D", scratch]
+        command: process.Command = [install.bindir / "postgres", "-C", "port", "-D", scratch]
         try:
             process.output([*command, *_options(settings)])
         except process.Failed as error:
-            raise BadInput(
-                f"the flavour {setup.flavour} refuses a setting:\n{error.output}"
-            ) from error
+            raise BadInput(f"the server refuses a setting:\n{error.output}") from error
 
 
 def _options(settings: Settings) -> list[str]:
@@ -245,7 +262,7 @@ def _environment(setup: _Setup, folder: Path, scratch: Path) -> dict[str, str]:
     regress = install.builddir / "src/test/regress"
     built = install.builddir / folder
     share = process.output([install.bindir / "pg_config", "--sharedir"]).strip()
-    injection_points = "-Dinjection_points=true" in flavours.named(setup.flavour).options
+    injection_points = Path(share, "extension/injection_points.control").exists()
     inherited = {
         name: value
         for name, value in os.environ.items()
