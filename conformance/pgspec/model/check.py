@@ -14,8 +14,6 @@ from pgspec.model import tlc, workspace
 from pgspec.toolchain import cache, tla
 from pgspec.verdicts import ModelVerdict
 
-_SMALL_MODEL_STATES = 30_000
-
 
 @dataclass(frozen=True)
 class Run:
@@ -62,21 +60,22 @@ def _explore_all(chosen: list[Run], width: int) -> Iterator[ModelVerdict]:
     tla.java(), tla.jar()  # fetched, or found missing, once and before any run
     if any(run.spec.models[run.model].deep for run in chosen):
         return (_resumed(run, width) for run in chosen)
-    return jobs.side_by_side(lambda run: _explore(run, _problem(run, 1)), chosen, width)
+    return jobs.side_by_side(lambda run: _explore(run, problem(run, 1)), chosen, width)
 
 
 def _resumed(run: Run, workers: int) -> ModelVerdict:
     sources = [path.read_bytes() for path in workspace.modules()]
     return jobs.resumed(
         str(run),
-        [str(run), repr(_problem(run, 1)), cache.sha256(tla.jar()), *sources],
+        [str(run), repr(problem(run, 1)), cache.sha256(tla.jar()), *sources],
         ModelVerdict,
-        lambda: _explore(run, _problem(run, workers)),
+        lambda: _explore(run, problem(run, workers)),
         keep=lambda verdict: verdict.verdict != "no-verdict",
     )
 
 
-def _problem(run: Run, workers: int) -> tlc.Problem:
+def problem(run: Run, workers: int) -> tlc.Problem:
+    """What TLC is to be asked for a run."""
     spec, model, variant = run.spec, run.spec.models[run.model], run.spec.variant(run.variant)
     if run.must_break:
         names, witnesses = [run.must_break], []
@@ -84,7 +83,6 @@ def _problem(run: Run, workers: int) -> tlc.Problem:
         usual = spec.checked if model.properties is None else model.properties
         names, witnesses = [*usual, *variant.also, DEADLOCK], model.witnesses + variant.witnesses
     formulas = [name for name in names if name != DEADLOCK]
-    sizes = [other.holds.get(run.model, 0) for other in spec.variants.values()]
     return tlc.Problem(
         module=model.module or spec.module,
         specification=model.specification,
@@ -97,7 +95,7 @@ def _problem(run: Run, workers: int) -> tlc.Problem:
         view=model.view,
         symmetry=model.symmetry,
         workers=workers,
-        small=not model.deep and 0 < max(sizes) < _SMALL_MODEL_STATES,
+        small=not model.deep,
     )
 
 
@@ -143,13 +141,13 @@ def _compared(run: Run, verdict: ModelVerdict) -> ModelVerdict:
     if run.must_break:
         if verdict.counterexample and verdict.counterexample.breach.name == run.must_break:
             return structs.replace(verdict, exit_code=0)
-        problem = f"the manifest says that it breaks {run.must_break}, and it does not"
-        return structs.replace(verdict, exit_code=1, problem=problem)
+        complaint = f"the manifest says that it breaks {run.must_break}, and it does not"
+        return structs.replace(verdict, exit_code=1, problem=complaint)
     listed = run.spec.variants[run.variant].holds[run.model]
     if verdict.verdict == "holds" and verdict.states != listed:
-        problem = (
+        complaint = (
             f"{verdict.states} states, but the manifest says {listed}; if you meant to change "
             f"the spec, correct specs/manifest/{run.spec.name}.toml"
         )
-        return structs.replace(verdict, exit_code=NoVerdict.exit_code, problem=problem)
+        return structs.replace(verdict, exit_code=NoVerdict.exit_code, problem=complaint)
     return verdict

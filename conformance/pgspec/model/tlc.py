@@ -16,7 +16,7 @@ _MESSAGE_END = "@!@!@ENDMSG"
 _ERROR_CLASSES = (1, 2)
 _WITNESS = re.compile(r'<<"witness", "(\w+)">>')
 _VIOLATION_STATUSES = (11, 12, 13)
-_JAVA_OPTIONS = ["-Xmn256m", "-Dtlc2.TLC.progressInterval=5"]
+_JAVA_OPTIONS = ["-Dtlc2.TLC.progressInterval=5"]
 
 
 class _Code(IntEnum):
@@ -72,7 +72,7 @@ def run(problem: Problem, report: Callable[[str], None]) -> Outcome:
     workers = 1 if problem.temporal else problem.workers
     collector = "-XX:+UseParallelGC" if workers > 1 else "-XX:+UseSerialGC"
     # A short run is over before Java's optimising compiler has paid for itself.
-    compiler = ["-XX:TieredStopAtLevel=1"] if problem.small else []
+    compiler = ["-XX:TieredStopAtLevel=1", "-Xmn32m"] if problem.small else ["-Xmn256m"]
     outcome = Outcome()
     with workspace.opened(problem.module, _definitions(problem), _config(problem)) as folder:
         command = [
