@@ -1,7 +1,6 @@
 """A temporary folder in which TLC finds every module, and a generated root with its config."""
 
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from pgspec import layout
 from pgspec.errors import BadInput
 from pgspec.manifest import Constants
-from pgspec.toolchain import tla
+from pgspec.toolchain import scratch, tla
 
 ROOT_MODULE = "PgspecRun"
 
@@ -26,8 +25,7 @@ def modules() -> list[Path]:
 @contextmanager
 def opened(extends: str, definitions: Iterable[str], config: Iterable[str]) -> Iterator[Path]:
     """The folder, for as long as the block runs."""
-    with tempfile.TemporaryDirectory(prefix="pgspec-tlc-") as name:
-        folder = Path(name)
+    with scratch.folder("tlc") as folder:
         for path in modules():
             shutil.copyfile(path, folder / path.name)
         root = [f"---- MODULE {ROOT_MODULE} ----", f"EXTENDS {extends}", *definitions, "===="]
@@ -47,8 +45,8 @@ def constant_lines(constants: Constants) -> list[str]:
 def java_command(folder: Path, options: Sequence[str], *classes: Path) -> list[str]:
     """The start of a command that runs Java with TLC's classes, in the workspace."""
     # TLC unpacks its standard modules into the temporary folder, where two runs would collide.
-    scratch = folder / "tmp"
-    scratch.mkdir(exist_ok=True)
+    temporary = folder / "tmp"
+    temporary.mkdir(exist_ok=True)
     classpath = ":".join(map(str, [*classes, tla.jar()]))
-    common = ["-Xss16m", "-XX:-UsePerfData", f"-Djava.io.tmpdir={scratch}"]
+    common = ["-Xss16m", "-XX:-UsePerfData", f"-Djava.io.tmpdir={temporary}"]
     return [tla.java(), *common, *options, "-cp", classpath]

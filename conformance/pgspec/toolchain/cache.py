@@ -102,13 +102,13 @@ def entry(
 
 
 @contextmanager
-def lock(name: str) -> Iterator[None]:
+def lock(name: str, title: str = "") -> Iterator[None]:
     """Exclude other threads and processes that use this cache, and say so when waiting."""
     guard = FileLock(folder("locks") / f"{name}.lock", mode=0o644)
     try:
         guard.acquire(timeout=0)
     except Timeout:
-        with progress.task(f"Waiting for another pgspec to finish {name}"):
+        with progress.task(f"Waiting for another pgspec to finish {title or name}"):
             guard.acquire()
     try:
         yield

@@ -2,7 +2,6 @@
 
 import http.client
 import shutil
-import tempfile
 import urllib.request
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ import msgspec
 
 from pgspec import progress
 from pgspec.errors import NoVerdict
-from pgspec.toolchain import cache
+from pgspec.toolchain import cache, scratch
 
 # Fetches and verifies a file in the given empty folder and returns it, or raises NoVerdict.
 Provider = Callable[[Path], Path]
@@ -53,9 +52,9 @@ def obtain(name: str, pin: str, providers: Mapping[str, Provider], variable: str
     def build(entry: Path) -> None:
         failures = []
         for origin, provider in providers.items():
-            with tempfile.TemporaryDirectory(prefix="pgspec-") as work:
+            with scratch.folder("fetch") as work:
                 try:
-                    file = provider(Path(work))
+                    file = provider(work)
                 except NoVerdict as error:
                     failures.append(f"From {origin}: {error}")
                     continue

@@ -1,4 +1,4 @@
-"""Runs outside programs so that none of their children survives an interruption."""
+"""Runs outside programs so that none of their children survives pgspec."""
 
 import os
 import shlex
@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from pgspec.errors import NoVerdict
+from pgspec.toolchain import strays, warden
 
 Command = Sequence[str | Path]
 
 _GRACE_SECONDS = 5
 
-_running: set[int] = set()
 _stopping = threading.Event()
 
 
@@ -38,14 +38,16 @@ def started(command: Command, **options: Any) -> Iterator["subprocess.Popen[byte
     """Start a program in a process group of its own, and end the group on the way out."""
     options.setdefault("stdin", subprocess.DEVNULL)
     options.setdefault("umask", 0o022)
-    with subprocess.Popen(command, start_new_session=True, **options) as child:
-        _running.add(child.pid)
+    warden.prepare()
+    with (
+        subprocess.Popen(command, start_new_session=True, **options) as child,
+        warden.watching(child.pid),
+    ):
         try:
             if _stopping.is_set():
                 raise NoVerdict("interrupted")
             yield child
         finally:
-            _running.discard(child.pid)
             try:
                 if child.poll() is None:
                     _signal_group(child.pid, signal.SIGTERM)
@@ -56,10 +58,18 @@ def started(command: Command, **options: Any) -> Iterator["subprocess.Popen[byte
 
 
 def stop_all() -> None:
-    """End the programs that any thread has started, and refuse to start more."""
+    """End the programs and servers that any thread has started, and refuse to start more."""
     _stopping.set()
-    for leader in list(_running):
-        _signal_group(leader, signal.SIGTERM)
+    for charge in warden.charges():
+        if isinstance(charge, int):
+            _signal_group(charge, signal.SIGTERM)
+        else:
+            strays.stop_servers_in(charge)
+
+
+def allow_more() -> None:
+    """Undo the refusal of `stop_all`, once the threads that it was meant for have ended."""
+    _stopping.clear()
 
 
 def _signal_group(leader: int, number: signal.Signals) -> None:
