@@ -10,10 +10,10 @@ from typing import NoReturn
 
 import click
 
-from pgspec.cli import check, servers, specs, suite, toolchain, validate
+from pgspec.cli import check, report, servers, specs, suite, toolchain, validate
 from pgspec.errors import BadInput, NoVerdict, PgspecError
 
-_MODULES = (check, servers, specs, suite, toolchain, validate)
+_MODULES = (check, report, servers, specs, suite, toolchain, validate)
 
 
 @click.group(

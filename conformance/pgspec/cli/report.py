@@ -1,19 +1,29 @@
-"""What the commands that reach verdicts share: printing as they go, or JSON at the end."""
+"""What the commands that reach verdicts share: printing, JSON, and reports in files."""
 
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any, NoReturn, Protocol, TypeVar
 
 import click
 import msgspec
 
+from pgspec import progress
+from pgspec.errors import BadInput, NoVerdict, PgspecError
+from pgspec.report import outputs, results
 from pgspec.verdicts import worst
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
 
-report_options = json_option
-
 _VERDICTS = {0: "ok", 1: "violation", 2: "bad-input", 3: "no-verdict"}
+_FORMATS = {
+    "mail": ("mail.txt", "Write the draft of a mail, and its attachments beside it."),
+    "html": ("report.html", "Write a page that steps through the failure."),
+    "junit": ("junit.xml", "Write JUnit XML."),
+}
+# "--html a.ndjson b.ndjson", by someone who takes --html for a switch, must not cost a trace.
+_INPUTS = (".ndjson", ".gz", ".json", ".patch", ".diff", ".mbox")
+_PATHS, _REPORT = f"{__name__}.paths", f"{__name__}.report"
 
 
 class _Result(Protocol):
@@ -29,13 +39,71 @@ def print_json(data: object) -> None:
     click.echo(msgspec.json.format(msgspec.json.encode(data)))
 
 
+def report_options(command: Callable[..., None]) -> Callable[..., None]:
+    """--json, --mail, --html and --junit, for a command that makes a `Report`.
+
+    The command gets only `as_json`. If an error ends it, the reports say so.
+    """
+
+    @wraps(command)
+    def reporting(*arguments: Any, **options: Any) -> None:
+        _prepare_files()
+        try:
+            command(*arguments, **options)
+        except PgspecError as error:
+            report = click.get_current_context().meta.get(_REPORT) or Report(as_json=False)
+            report.write_files(error)
+            raise
+
+    return json_option(_file_options(reporting))
+
+
+def _file_options(command: Callable[..., None]) -> Callable[..., None]:
+    def remember(context: click.Context, option: click.Parameter, path: Path | None) -> None:
+        if path is not None:
+            context.meta.setdefault(_PATHS, {})[option.name] = path
+
+    file = click.Path(dir_okay=False, writable=True, path_type=Path)
+    for name, (_, what) in reversed(_FORMATS.items()):
+        option = click.option(
+            f"--{name}", type=file, expose_value=False, callback=remember, help=what
+        )
+        command = option(command)
+    return command
+
+
+def _named_files() -> dict[str, Path]:
+    context = click.get_current_context(silent=True)
+    return dict(context.meta.get(_PATHS, {})) if context else {}
+
+
+def _prepare_files() -> None:
+    """Refuse a file now, and not after an hour's work."""
+    given = click.get_current_context().params.values()
+    words = [word for value in given for word in (value if isinstance(value, tuple) else [value])]
+    taken = {Path(word).resolve() for word in words if isinstance(word, str | Path)}
+    for name, path in _named_files().items():
+        if str(path) in ("-", "."):
+            raise BadInput(f"--{name} needs the name of a file")
+        if path.resolve() in taken or (path.suffix in _INPUTS and path.exists()):
+            raise BadInput(f"--{name} would overwrite {path}; name another file")
+        taken.add(path.resolve())
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise BadInput(f"cannot create the folder {path.parent}: {error.strerror}") from error
+
+
 class Report:
     """Collects results in lists, whose names are the keys of the JSON."""
 
     def __init__(self, as_json: bool, *lists: str) -> None:
         self._as_json = as_json
         self._codes: list[int] = []
+        self._paths = _named_files()
         self.data: dict[str, Any] = {name: [] for name in lists}
+        if context := click.get_current_context(silent=True):
+            context.meta[_REPORT] = self
 
     def add(self, where: str, result: Result, render: Callable[[Result], str]) -> None:
         """Count a result, and print it now unless JSON is wanted."""
@@ -44,8 +112,8 @@ class Report:
         self.say(render(result))
 
     def write_by_default(self, folder: Path) -> None:
-        """Name the folder for each rendering for which the user has named no file."""
-        self.folder = folder
+        """Write into `folder` each report for which the user has named no file."""
+        self._paths = {name: folder / file for name, (file, _) in _FORMATS.items()} | self._paths
 
     def say(self, text: str) -> None:
         """Print text that JSON has no need of."""
@@ -58,12 +126,54 @@ class Report:
         if events:
             self.say(f"note  {spec}: no trace has the events {', '.join(events)}")
 
+    def write_files(self, error: PgspecError | None = None) -> int:
+        """Write the reports. Returns the exit code: one that cannot be written hides no fault."""
+        code = worst([*self._codes, error.exit_code if error else 0])
+        if not self._paths:
+            return code
+        known = {
+            key: self.data[key] for key in self.data.keys() & results.Results.__struct_fields__
+        }
+        found = results.Results(
+            exit_code=code, error=str(error or ""), pgspec=results.origin(), **known
+        )
+        try:
+            outputs.write(found, self._paths)
+        except (PgspecError, OSError) as failure:
+            progress.note(f"pgspec: cannot write the report: {failure}")
+            return worst([code, NoVerdict.exit_code])
+        return code
+
     def finish(self, tally: bool = False) -> NoReturn:
         """End the command with the worst exit code."""
-        code = worst(self._codes)
+        code = self.write_files()
         if self._as_json:
-            print_json({"verdict": _VERDICTS[code], "exit_code": code, **self.data})
+            verdict = {"verdict": _VERDICTS[code], "exit_code": code}
+            print_json({**verdict, **self.data, "pgspec": results.origin()})
         elif tally:
             passed = self._codes.count(0)
             click.echo(f"{passed} passed, {len(self._codes) - passed} failed")
         raise click.exceptions.Exit(code)
+
+
+@click.command("report")
+@click.argument("verdict", type=click.Path(dir_okay=False, path_type=Path))
+@_file_options
+def report_command(verdict: Path) -> None:
+    """Write a mail draft, a page or JUnit XML from a verdict that --json printed.
+
+    Exits with 0 once they are written, whatever the verdict. Nothing is sent.
+
+    \b
+    Example:
+      pgspec check RelSizeCache --variant zero-on-create --json > verdict.json
+      pgspec report verdict.json --mail mail.txt --html report.html
+    """
+    if not (paths := _named_files()):
+        raise BadInput("name a file to write, with --mail, --html or --junit")
+    found = results.load(verdict)
+    _prepare_files()
+    outputs.write(found, paths)
+
+
+COMMANDS: list[click.Command] = [report_command]

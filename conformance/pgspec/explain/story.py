@@ -8,6 +8,7 @@ import jinja2
 from pgspec import layout, manifest
 from pgspec.errors import BadInput
 from pgspec.model.values import State
+from pgspec.trace import lsn
 from pgspec.verdicts import Breach, Change, Counterexample, Event, Step
 
 _DEADLOCK = manifest.Property(
@@ -50,7 +51,12 @@ class Storyteller:
         self._templates: dict[str, jinja2.Template] = {}
         self._environment = jinja2.Environment(undefined=jinja2.StrictUndefined)
         self._environment.globals.update(constants)
-        self._environment.filters |= {"listed": _listed, "without": _without}
+        origin = constants.get("LsnOrigin") or 0
+        self._environment.filters |= {
+            "listed": _listed,
+            "without": _without,
+            "lsn": lambda number: lsn.show(number and number + origin),
+        }
 
     def counterexample(
         self, broken: str, behaviour: Sequence[tuple[str, State]], loops_to: int | None

@@ -103,8 +103,8 @@ def _rejection(rejection: Rejection) -> Iterator[str]:
     event = rejection.event
     who = f"{event['proc']}, pid {event['pid']}, in {event['func']} at {event['at']}"
     yield _wrap(f"{event['event']}, by {who}", f"Event {event['seq']}: ", "  ")
-    if fields := _fields(event):
-        yield _wrap(fields, "  ")
+    if logged := fields(event):
+        yield _wrap(logged, "  ")
     yield ""
     if rejection.kind == "property":
         yield _wrap(rejection.meaning, f"It breaks the property {rejection.name}. ", "  ")
@@ -129,7 +129,7 @@ def _rejection(rejection: Rejection) -> Iterator[str]:
         yield ""
         yield _wrap(f"The events{about} before it:")
     for past in rejection.recent:
-        said = f"{past['event']} by {past['proc']} at {past['at']}  {_fields(past)}"
+        said = f"{past['event']} by {past['proc']} at {past['at']}  {fields(past)}"
         yield _wrap(said, f"{past['seq']:8}  ", " " * 12)
 
 
@@ -146,7 +146,9 @@ def _change(change: Change) -> str:
     return f"{change.what}: {change.before} -> {change.after}"
 
 
-def _fields(event: Event) -> str:
+def fields(event: Event) -> str:
+    """What an event logs, besides who logged it and where."""
+
     def shown(value: object) -> str:
         return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
@@ -157,13 +159,13 @@ def _fields(event: Event) -> str:
 def _status_line(exit_code: int, headline: str, problem: str = "") -> str:
     status = {0: "ok", 1: "FAIL"}.get(exit_code, "ERROR")
     first, *rest = [*headline.split("\n"), *(problem.split("\n") if problem else [])]
-    return "\n".join(map(_printable, [f"{status:5} {first}", *(f"      {line}" for line in rest)]))
+    return "\n".join(map(printable, [f"{status:5} {first}", *(f"      {line}" for line in rest)]))
 
 
 def _wrap(text: str, first: str = "", rest: str | None = None) -> str:
     indent = " " * len(first) if rest is None else rest
     return textwrap.fill(
-        _printable(first + " ".join(text.split())),
+        printable(first + " ".join(text.split())),
         _WIDTH,
         subsequent_indent=indent,
         break_on_hyphens=False,
@@ -171,6 +173,6 @@ def _wrap(text: str, first: str = "", rest: str | None = None) -> str:
     )
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A trace's text must not be able to send commands to the terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -1,0 +1,315 @@
+// Steps through the timelines that page.py packs. Their text reaches the page only as text nodes.
+"use strict";
+
+const HUES = 6;
+const PAGE = 10;
+const byId = (id) => document.getElementById(id);
+const timelines = JSON.parse(byId("timelines").textContent);
+
+// The result on show; its timeline, if any; the rows that pass the filter, and their elements.
+let result, timeline, shown, elements, chosen, hues;
+
+function make(tag, className, ...children) {
+  const element = document.createElement(tag);
+  if (className) element.className = className;
+  element.append(...children.filter(Boolean));
+  return element;
+}
+
+const count = (number) => number.toLocaleString("en");
+const isTrace = () => timeline.unit === "event";
+const lanesOf = (rows) => [...new Set(rows.map((row) => row.lane).filter(Boolean))];
+const failing = () => (timeline.failure ? timeline.rows.at(-1) : undefined);
+const stateOf = (row) => (row.state ?? []).map((index) => timeline.lines[index]);
+const changesOf = (row) => stateOf(row).filter(([, before, after]) => before !== after);
+const repeats = (row) =>
+  timeline.loopsTo != null && (row.n > timeline.loopsTo || row === failing());
+
+function tinted(element, lane) {
+  if (lane) element.style.setProperty("--hue", `var(--lane-${hues.get(lane) % HUES})`);
+  return element;
+}
+
+// Results
+
+function showResult(name, number) {
+  result = name;
+  timeline = timelines[name];
+  for (const part of document.querySelectorAll("[data-case]")) part.hidden = part.dataset.case !== name;
+  if (byId("case")) byId("case").value = name;
+  byId("stepper").hidden = !timeline;
+  byId("screen").classList.toggle("stepping", Boolean(timeline));
+  if (!timeline) return;
+
+  const objects = [...new Set(timeline.rows.flatMap((row) => row.objects))].sort();
+  byId("filter").replaceChildren(
+    new Option(isTrace() ? "All objects" : "Anything", ""),
+    ...objects.map((object) => new Option(object, object)),
+  );
+  byId("filter-name").textContent = isTrace() ? "Object" : "Steps that change";
+  byId("note").textContent = timeline.note;
+  byId("to-failure").hidden = !timeline.failure;
+  byId("rows").className = isTrace() ? "events" : "steps";
+  const row = timeline.rows.find((other) => other.n === number) ?? timeline.rows.at(-1);
+  const focus = objects.includes(timeline.focus) && passes(row, timeline.focus) ? timeline.focus : "";
+  // The processes that matter most get colours of their own.
+  const first = timeline.rows.filter((other) => passes(other, focus));
+  hues = new Map(lanesOf([...first, ...timeline.rows]).map((lane, index) => [lane, index]));
+  filter(focus, row);
+}
+
+// An event without an object, such as a crash, bears on every object.
+function passes(row, object) {
+  return !object || row.objects.includes(object) || (isTrace() && !row.objects.length);
+}
+
+function filter(object, near = shown[chosen]) {
+  byId("filter").value = object;
+  shown = timeline.rows.filter((row) => passes(row, object));
+  drawLanes(object);
+  choose(Math.max(shown.findLastIndex((row) => row.n <= near.n), 0), "center");
+}
+
+// Lanes
+
+function drawLanes(object) {
+  const lanes = lanesOf(shown);
+  byId("board").style.setProperty("--lanes", Math.max(lanes.length, 1));
+  spaceLanes();
+  byId("lanes").replaceChildren(...lanes.map(laneHeading));
+  elements = shown.map((row, index) => rowElement(row, index, lanes, object));
+  const parts = elements.flatMap((element, index) => {
+    const skipped = shown[index].n - (index ? shown[index - 1].n : 0) - 1;
+    return isTrace() && !object && skipped > 0 ? [gap(skipped), element] : [element];
+  });
+  byId("rows").replaceChildren(...parts);
+}
+
+function spaceLanes() {
+  const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
+  const room = byId("board").clientWidth / rem - 34;
+  const pitch = Math.min(Math.max(room / Math.max(lanesOf(shown).length - 1, 1), 4), 20);
+  byId("board").style.setProperty("--pitch", `${Math.round(pitch * rem)}px`);
+}
+
+function laneHeading(lane) {
+  const [, name, pid] = (isTrace() && lane.match(/^(.*) (\d+)$/)) || [lane, lane];
+  const heading = tinted(make("div", "", name, pid && make("small", "", pid)), lane);
+  heading.title = lane;
+  return heading;
+}
+
+function gap(skipped) {
+  const element = make("div", "gap", make("span", "", `${count(skipped)} not shown`));
+  element.setAttribute("aria-hidden", "true");
+  return element;
+}
+
+function rowElement(row, index, lanes, object) {
+  const failed = row === failing();
+  const asides = isTrace()
+    ? [object ? row.func : `${row.objects.join("")} ${row.func}`]
+    : changesOf(row).filter(([, , after]) => after).map(([what, , after]) => `${what}: ${after}`);
+  const card = make(
+    "span",
+    "card",
+    make("span", "unseen", `${row.lane}: `),
+    failed && make("span", "tag", timeline.loopsTo == null ? "Fails" : "For ever"),
+    row.text,
+    ...asides.map((aside) => make("code", "", ` ${aside}`)),
+  );
+  card.style.setProperty("--lane", Math.max(lanes.indexOf(row.lane), 0));
+  const number = make("span", "number", repeats(row) ? `↻ ${row.n}` : count(row.n));
+  const element = make("div", "row", number, tinted(card, row.lane));
+  element.classList.toggle("failure", failed);
+  element.classList.toggle("loop", repeats(row));
+  element.id = `row-${row.n}`;
+  element.setAttribute("role", "option");
+  element.setAttribute("aria-selected", "false");
+  element.addEventListener("click", () => choose(index));
+  return element;
+}
+
+function choose(index, block = "nearest") {
+  elements[chosen]?.setAttribute("aria-selected", "false");
+  chosen = Math.min(Math.max(index, 0), shown.length - 1);
+  const element = elements[chosen];
+  element.setAttribute("aria-selected", "true");
+  byId("rows").setAttribute("aria-activedescendant", element.id);
+  byId("back").disabled = chosen === 0;
+  byId("forward").disabled = chosen === shown.length - 1;
+  inspect(shown[chosen]);
+  bringIntoView(element, block);
+}
+
+// Not scrollIntoView, which would move the page as well.
+function bringIntoView(element, block) {
+  const board = byId("board");
+  const [frame, row] = [board.getBoundingClientRect(), element.getBoundingClientRect()];
+  const top = frame.top + byId("lanes").offsetHeight;
+  const bottom = frame.top + board.clientHeight;
+  if (block === "center") board.scrollTop += (row.top + row.bottom - top - bottom) / 2;
+  else board.scrollTop += Math.min(row.top - top - 30, 0) + Math.max(row.bottom - bottom + 30, 0);
+  const left = element.lastChild.getBoundingClientRect().left - frame.left;
+  if (left < 0 || left > board.clientWidth - 200) board.scrollLeft += left - board.clientWidth / 3;
+}
+
+// The chosen step
+
+function inspect(row) {
+  const title = `${isTrace() ? "Event" : "Step"} ${count(row.n)} `;
+  const failure = row === failing() && timeline.failure;
+  byId("inspector").replaceChildren(
+    make("h2", "", title, tinted(make("span", "", row.lane), row.lane)),
+    make("p", "", row.text),
+    ...(failure ? [verdict(failure)] : []),
+    places(row),
+    ...state(row, failure),
+    ...source(row),
+  );
+}
+
+function table(rows) {
+  const lines = rows.map(([name, value, className]) => {
+    const heading = make("th", "", name);
+    heading.scope = "row";
+    return make("tr", className, heading, make("td", "", value));
+  });
+  return make("table", "", make("tbody", "", ...lines));
+}
+
+function verdict(failure) {
+  const last = timeline.rows.at(-1).n;
+  const loop =
+    timeline.loopsTo === last
+      ? "After this step, nothing changes any more."
+      : `Steps ${timeline.loopsTo + 1} to ${last} repeat for ever.`;
+  const values = failure.values?.length && table(failure.values);
+  const formula = () => [make("summary", "", "The formula that is false"), make("code", "", failure.formula)];
+  return make(
+    "div",
+    "verdict",
+    make("strong", "", failure.title),
+    make("p", "", failure.rule),
+    timeline.loopsTo != null && make("p", "", loop),
+    failure.formula ? make("details", "", ...formula(), values) : values,
+  );
+}
+
+function places(row) {
+  const action = timeline.actions?.[row.action];
+  const place = (title, name, at) =>
+    make("div", "", make("h3", "", title), make("code", "", name), make("code", "faint", at));
+  return make(
+    "div",
+    "beside",
+    isTrace() && place("In C", `${row.func}()`, row.at),
+    place("In the spec", action?.name ?? row.action, action?.at ?? timeline.spec),
+  );
+}
+
+function state(row, failure) {
+  const object = isTrace() && (row.objects[0] ?? timeline.focus);
+  const when = failure?.refused ? "before" : "after";
+  const heading = make("h3", "", `State${object ? ` of ${object}` : ""} ${when} it`);
+  if (!row.state) return [heading, make("p", "faint", "Not known for this event.")];
+  const lines = stateOf(row).map(([what, before, after]) =>
+    before === after ? [what, after] : [what, changed(before, after), "changed"],
+  );
+  return [heading, lines.length ? table(lines) : make("p", "faint", "Nothing to show.")];
+}
+
+// The new value, with the words that differ marked, and under it the old one.
+function changed(before, after) {
+  const [old, now] = [before, after].map((value) => value.split(/(?<=[\s,;])|(?=[,;])/));
+  let start = 0;
+  let end = 0;
+  while (start < now.length && old[start] === now[start]) start++;
+  while (start + end < Math.min(old.length, now.length) && old.at(-1 - end) === now.at(-1 - end)) end++;
+  const middle = now.slice(start, now.length - end).join("");
+  return make(
+    "span",
+    "",
+    now.slice(0, start).join(""),
+    middle && make("mark", "", middle),
+    now.slice(now.length - end).join(""),
+    make("span", "was", before ? ` was: ${before}` : " new"),
+  );
+}
+
+function source(row) {
+  const action = timeline.actions?.[row.action];
+  return [
+    ...(row.fields ? [make("h3", "", "Logged"), make("pre", "", `${row.action} ${row.fields}`)] : []),
+    ...(action ? [make("h3", "", "The spec's action"), make("pre", "", action.text.join("\n"))] : []),
+  ];
+}
+
+// Input
+
+function seek(direction, wanted) {
+  for (let index = chosen + direction; shown[index]; index += direction) {
+    if (wanted(shown[index])) return choose(index);
+  }
+}
+
+function toFailure() {
+  if (!failing()) return;
+  const object = byId("filter").value;
+  filter(passes(failing(), object) ? object : "", failing());
+}
+
+const sameLane = (row) => row.lane === shown[chosen].lane;
+const LETTERS = {
+  j: () => choose(chosen + 1),
+  k: () => choose(chosen - 1),
+  n: () => seek(1, sameLane),
+  p: () => seek(-1, sameLane),
+  c: () => seek(-1, (row) => changesOf(row).length),
+  o: () => filter(byId("filter").value ? "" : (shown[chosen].objects[0] ?? "")),
+  f: toFailure,
+  ArrowRight: () => choose(chosen + 1),
+  ArrowLeft: () => choose(chosen - 1),
+};
+// Elsewhere on the page, these keys scroll it.
+const IN_THE_LANES = {
+  ArrowDown: LETTERS.j,
+  ArrowUp: LETTERS.k,
+  PageDown: () => choose(chosen + PAGE),
+  PageUp: () => choose(chosen - PAGE),
+  Home: () => choose(0),
+  End: () => choose(shown.length - 1),
+};
+
+document.addEventListener("keydown", (event) => {
+  if (!timeline || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target instanceof HTMLSelectElement) return;
+  const inLanes = event.target.closest("#board, .buttons");
+  const act = LETTERS[event.key] ?? (inLanes && IN_THE_LANES[event.key]);
+  if (!act) return;
+  event.preventDefault();
+  act();
+});
+
+function follow() {
+  const asked = new URLSearchParams(location.hash.slice(1));
+  const name = asked.get("result");
+  const known = /^\d+$/.test(name) && Number(name) < timelines.length;
+  if (result !== undefined && !known) return;
+  const first = document.querySelector("[data-case]").dataset.case;
+  showResult(known ? String(Number(name)) : first, asked.has("at") ? Number(asked.get("at")) : undefined);
+  if (known) scrollTo(0, 0);
+  if (timeline) byId("rows").focus({ preventScroll: true });
+}
+
+byId("back").addEventListener("click", LETTERS.k);
+byId("forward").addEventListener("click", LETTERS.j);
+byId("to-failure").addEventListener("click", toFailure);
+byId("filter").addEventListener("change", (event) => filter(event.target.value));
+byId("case")?.addEventListener("change", (event) => showResult(event.target.value));
+byId("chooser")?.removeAttribute("hidden");
+// A link to the result that the address already names would otherwise do nothing.
+byId("results")?.addEventListener("click", (event) => event.target.hash === location.hash && follow());
+addEventListener("hashchange", follow);
+addEventListener("resize", () => timeline && spaceLanes());
+follow();

@@ -1,0 +1,297 @@
+"""Puts each kind of verdict into the words of a report."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from pgspec import manifest
+from pgspec.errors import BadInput
+from pgspec.report import limits
+from pgspec.report.digest import Attachment, Block, Case, Command, Status, status_of
+from pgspec.report.words import clipped, counted, labelled, sentence
+from pgspec.trace.reader import STANDARD_INPUT
+from pgspec.verdicts import (
+    Counterexample,
+    ModelVerdict,
+    MutantVerdict,
+    Recording,
+    Rejection,
+    SuiteResult,
+    TraceVerdict,
+)
+
+_OWN_BUILD = "your build"
+_FLAVOURS = {
+    "stock": "no patch",
+    "base": "pgspec's trace points alone",
+    "patched": "pgspec's series",
+    "traced": "pgspec's trace points and series",
+    "traced-opt": "pgspec's trace points and series",
+}
+
+
+def spec_named(name: str | None) -> manifest.Spec | None:
+    """A verdict may be older than the manifests, or be about a trace that names no spec."""
+    try:
+        return manifest.load(name) if name else None
+    except BadInput:
+        return None
+
+
+class Cases:
+    """Words the verdicts of one report, whose specs are for this version of PostgreSQL."""
+
+    def __init__(self, postgres: str | None) -> None:
+        self._postgres = f"PostgreSQL {postgres or '(version not recorded)'}"
+        self._specs: dict[str | None, manifest.Spec | None] = {}
+
+    def model(self, result: ModelVerdict) -> Case:
+        """One run of TLC."""
+        spec = self._spec(result.spec)
+        variant = spec.variants.get(result.variant) if spec else None
+        model = spec.models.get(result.model) if spec else None
+        design = f"the design {result.variant}"
+        told = [labelled("Design", variant.summary)] if variant else []
+        story, output = result.counterexample, ""
+        if story:
+            headline, counted_as = f"{design} breaks {story.breach.name}", "counterexample"
+            told += _counterexample(story)
+            if result.exit_code == 0:
+                headline += ", as it should"
+                counted_as = "wrong design{s} refuted"
+        elif result.verdict == "holds":
+            headline, counted_as = f"no violation found in {design}", "model{s} with no violation"
+            states = counted(result.states, "state")
+            told.append(f"None of the {states} of the model {result.model} breaks a property.")
+            told.append(labelled("Problem", result.problem))
+        else:
+            headline, counted_as = f"no verdict on {design}", "model{s} with no verdict"
+            problem, output = _first_line(result.problem)
+            told = [labelled(f"The model {result.model} gave no verdict on {design}", problem)]
+        if result.exit_code and result.verdict == "holds":
+            headline = f"{design} differs from the manifest"
+            counted_as = "model{s} at odds with the manifest"
+        constants = ", ".join(f"{name}={value}" for name, value in result.bounds.items())
+        bounds = [f"{result.spec}, model {result.model}: {result.summary} ({constants})"]
+        if result.verdict == "holds" and result.properties:
+            bounds.append(labelled(f"Properties of {result.spec}", ", ".join(result.properties)))
+        deep = ["--deep"] if model and model.deep else []
+        return Case(
+            group=result.spec,
+            name=f"{result.variant} [{result.model}] {result.must_break or ''}".strip(),
+            status=status_of(result.exit_code),
+            headline=f"{result.spec}: {headline}",
+            counted_as=counted_as,
+            finding=[*filter(None, told)],
+            output=output,
+            evidence=story,
+            reproducer=[
+                "This checks the model again. It runs no PostgreSQL code:",
+                Command(["pgspec", "check", result.spec, "--variant", result.variant, *deep]),
+            ],
+            base=[f"The spec {result.spec}, written for {self._postgres}."],
+            bounds=bounds,
+            limits=[*limits.of_model(spec)] if spec else [],
+            seconds=result.seconds,
+        )
+
+    def trace(self, result: TraceVerdict) -> Case:
+        """One trace."""
+        spec = self._spec(result.spec)
+        file = "standard input" if result.trace == STANDARD_INPUT else Path(result.trace).name
+        run = clipped(f"scenario {result.scenario}" if result.scenario else file, 60)
+        events, output = counted(result.events, "event"), ""
+        if rejection := result.rejection:
+            fault = "breaks" if rejection.kind == "property" else "fails the guard"
+            headline = f"{clipped(rejection.event['func'], 60)} {fault} {rejection.name}"
+            counted_as, told = "trace{s} rejected", [*_rejection(rejection)]
+            bounds = [f"One run, {run}: {events} accepted before this one, and none after it."]
+        elif result.verdict == "accepted":
+            headline, counted_as = f"no violation found in {run}", "trace{s} accepted"
+            told = [f"The spec {result.spec} accepts all {events} of {run}."]
+            bounds = [f"{result.spec}, {run}{_on(result.build)}: one run, {events}."]
+        else:
+            headline, counted_as = f"no verdict on {run}", "trace{s} with no verdict"
+            problem, output = _first_line(result.problem.replace(result.trace, file))
+            told, bounds = [labelled("The trace could not be judged", problem)], []
+        if bounds and spec and spec.trace:
+            checked = ", ".join(spec.trace.properties)
+            bounds.append(labelled(f"Checked after each event of {spec.name}", checked))
+        judged = result.exit_code in (0, 1)
+        server = f"PostgreSQL {clipped(result.server_version or '', 60)}"
+        return Case(
+            group=result.spec or "traces",
+            name=result.trace,
+            status=status_of(result.exit_code),
+            headline=f"{result.spec}: {headline}" if result.spec else headline,
+            counted_as=counted_as,
+            finding=[*filter(None, told)],
+            output=output,
+            evidence=result if judged else None,
+            reproducer=[*_trace_reproducer(result)] if judged else [],
+            base=[_server(server, result.build)] if result.server_version else [],
+            bounds=bounds,
+            limits=[*limits.of_traces(spec)] if judged else [],
+        )
+
+    def recording(self, result: Recording) -> Case:
+        """One run of a scenario."""
+        run = f"scenario {result.scenario}"
+        problem, output = _first_line(result.problem)
+        headline, counted_as, told = {
+            "recorded": (
+                f"{run} ran",
+                "scenario{s} run",
+                f"The {run} ran to its end, and left a trace of {counted(result.events, 'event')}.",
+            ),
+            "misbehaved": (
+                f"the server misbehaves in {run}",
+                "misbehaving server",
+                labelled(f"In {run}", problem),
+            ),
+            "no-verdict": (
+                f"no verdict from {run}",
+                "scenario{s} with no verdict",
+                labelled(f"The {run} gave no verdict", problem),
+            ),
+        }[result.verdict]
+        own = result.build == _OWN_BUILD
+        return Case(
+            group=result.spec,
+            name=f"{result.scenario} on {result.build}",
+            status=status_of(result.exit_code),
+            headline=f"{result.spec}: {headline}",
+            counted_as=counted_as,
+            finding=[told],
+            output=output,
+            reproducer=[*_recording(result.spec, result.scenario, result.build)],
+            base=["A build given with --bindir." if own else _server(self._postgres, result.build)],
+            bounds=[f"One run of {run}."] if result.exit_code else [],
+        )
+
+    def mutant(self, result: MutantVerdict) -> Case:
+        """One scenario on a build that is faulty on purpose."""
+        spec = self._spec(result.spec)
+        mutant = spec.mutants.get(result.mutant) if spec else None
+        fates = {"caught": "caught", "survived": "not caught", "no-verdict": "undecided"}
+        fate = fates[result.verdict]
+        problem, output = _first_line(result.problem)
+        told = [f"The build {result.mutant} is faulty on purpose."]
+        told += [sentence(mutant.summary)] if mutant else []
+        told.append(labelled(f"In scenario {result.scenario}", problem))
+        case = Case(
+            group=result.spec,
+            name=f"mutant {result.mutant} [{result.scenario}]",
+            status=status_of(result.exit_code),
+            headline=f"{result.spec}: the faulty build {result.mutant} is {fate}",
+            counted_as=f"faulty run{{s}} {fate}",
+            output=output,
+            reproducer=[Command(["pgspec", "mutants", result.spec, "--mutant", result.mutant])],
+            base=[f"{self._postgres} with pgspec's trace points, and a deliberate fault."],
+            bounds=[f"{result.spec}: one run of {result.scenario} on {result.mutant}."],
+        )
+        if result.validation and result.validation.rejection:
+            told += _rejection(result.validation.rejection)
+            case = replace(case, evidence=result.validation)
+        return replace(case, finding=[*filter(None, told)])
+
+    def test(self, result: SuiteResult) -> Case:
+        """One of PostgreSQL's own tests."""
+        status: Status = result.verdict
+        said = "was skipped" if status == "skipped" else status
+        detail = f" ({clipped(result.detail, 200)})" if result.detail else ""
+        return Case(
+            group=str(Path(result.suite).parent) if "/" in result.suite else result.suite,
+            name=result.name,
+            status=status,
+            headline=f"{result.name} {said}",
+            counted_as=f"test{{s}} {status}",
+            finding=[f"The test {result.name} {said}{detail}."],
+            output=f"logs: {result.logs}" if result.logs and status == "failed" else "",
+            reproducer=[Command(["pgspec", "suite", result.suite, "--flavour", result.build])],
+            base=[_server(self._postgres, result.build)],
+        )
+
+    def _spec(self, name: str | None) -> manifest.Spec | None:
+        if name not in self._specs:
+            self._specs[name] = spec_named(name)
+        return self._specs[name]
+
+
+def error(message: str) -> Case:
+    """What ended a command before its verdict."""
+    problem, output = _first_line(message)
+    return Case(
+        group="pgspec",
+        name="the command",
+        status="error",
+        headline=f"no verdict: {clipped(problem, 100)}",
+        counted_as="error",
+        finding=[labelled("pgspec stopped before it reached a verdict", problem)],
+        output=output,
+    )
+
+
+def revalidation(result: TraceVerdict) -> Iterator[Block]:
+    """How to validate a trace again, if it is still there."""
+    if result.trace != STANDARD_INPUT and (path := Path(result.trace)).is_file():
+        yield "This checks the recorded run again:"
+        yield Command(["pgspec", "validate", Attachment(path, "the trace", packed=True)])
+
+
+def _counterexample(story: Counterexample) -> Iterator[str]:
+    breach, steps = story.breach, counted(max(len(story.steps) - 1, 0), "step")
+    yield f"A model of it {'goes wrong' if story.loops_to is None else 'gets stuck'} in {steps}."
+    yield breach.because or f"This does not hold: {breach.meaning}"
+    yield labelled("Expected symptom", breach.symptom)
+    if breach.because:
+        yield labelled(f"The rule ({breach.name})", breach.meaning)
+
+
+def _rejection(rejection: Rejection) -> Iterator[str]:
+    event = {name: clipped(str(value), 50) for name, value in rejection.event.items()}
+    where = f"{event['func']}() at {event['at']} ({event['proc']})"
+    about = f" on {clipped(rejection.object, 50)}" if rejection.object else ""
+    rule = labelled(f"The rule ({rejection.name})", rejection.meaning)
+    if rejection.kind == "property":
+        yield f"In a traced run, {where} leaves a wrong state{about}."
+        yield clipped(rejection.because, 400) or f"This does not hold: {rejection.meaning}"
+        yield labelled("Expected symptom", rejection.symptom)
+        yield rule if rejection.because else ""
+        return
+    yield f"In a traced run, {where} takes a step{about} that the spec does not allow."
+    if found := rejection.mismatch:
+        logged, expected = clipped(found.logged, 100), clipped(found.expected, 100)
+        yield f"It logs {found.field} = {logged}, where the spec has {expected}."
+    yield rule or f"This is false ({rejection.name}): {clipped(rejection.formula, 200)}"
+    yield "The fault may lie with the code, with a trace point or with the spec."
+
+
+def _trace_reproducer(result: TraceVerdict) -> Iterator[Block]:
+    yield from revalidation(result)
+    if result.spec and result.scenario:
+        yield from _recording(result.spec, result.scenario, result.build)
+
+
+def _recording(spec: str, scenario: str, build: str | None) -> Iterator[Block]:
+    ours = build is not None and build in _FLAVOURS
+    yield "This runs the scenario again" + (":" if ours else ", on the build in BINDIR:")
+    server = ["--flavour", str(build)] if ours else ["--bindir", "BINDIR"]
+    yield Command(["pgspec", "record", f"{spec}/{scenario}", *server, "--out", "out"])
+
+
+def _server(version: str, build: str | None) -> str:
+    if build in _FLAVOURS:
+        return f"{version} with {_FLAVOURS[str(build)]} (flavour {build})."
+    return f"{version} with trace points" + (f", build {clipped(build, 60)}." if build else ".")
+
+
+def _on(build: str | None) -> str:
+    return f" on {clipped(build, 40)}" if build else ""
+
+
+def _first_line(problem: str) -> tuple[str, str]:
+    """A line to put in a sentence, and the rest. What is too long for one is kept whole."""
+    first, _, rest = problem.strip().partition("\n")
+    short = clipped(first, 240)
+    return short, rest if short == " ".join(first.split()) else problem

@@ -1,0 +1,193 @@
+"""A report as the draft of a mail to pgsql-hackers. Nothing here sends it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from email import policy
+from email.message import EmailMessage
+from pathlib import Path
+
+from pgspec.explain.text import printable
+from pgspec.report import attachments, compose, plain, table, timeline, window
+from pgspec.report.digest import Attachment, Block, Case, Command, Digest, Items, Output, Section
+from pgspec.report.words import clipped, counted
+from pgspec.verdicts import Counterexample, TraceVerdict
+
+FINDING_LINES = 5
+EVENTS = 12
+
+_OTHERS_TOLD = 3
+_SENTENCES_OF_OTHERS = 3
+_MESSAGE_ID = re.compile(r"<[!-;=?A-~]{1,200}@[!-;=?A-~]{1,200}>")
+# Folding would encode a long Message-ID, and the reply would leave its thread.
+_POLICY = policy.default.clone(max_line_length=500)
+
+
+def files(digest: Digest, path: Path) -> dict[Path, bytes]:
+    """The draft, with its attachments beside it. A draft named *.eml has them inside."""
+    draft = _Draft(path.parent)
+    body = _joined(draft.paragraphs(digest))
+    enclosed = {item.name: item.data for item in draft.enclosed.values() if item.data is not None}
+    headers = _headers(digest)
+    if path.suffix.lower() != ".eml":
+        # For people and for `mutt -H`: the headers are not encoded.
+        head = [line for name, value in headers.items() for line in _header(name, value)]
+        beside = {path.parent / name: data for name, data in enclosed.items()}
+        return beside | {path: "\n".join([*head, "", body]).encode()}
+    message = EmailMessage()
+    message.set_content(body, cte="7bit" if body.isascii() else "8bit")
+    for name, data in enclosed.items():
+        message.add_attachment(data, "application", "octet-stream", filename=name)
+    for name, value in (headers | {"X-Unsent": "1"}).items():
+        message[name] = value
+    return {path: message.as_bytes(policy=_POLICY)}
+
+
+def account(case: Case) -> str:
+    """One result as a mail tells it, for a reader who has the files that it names."""
+    return _joined([*_finding(case.finding), *_Draft(None).in_full(case)])
+
+
+def _joined(paragraphs: Iterable[Iterable[str]]) -> str:
+    return "\n\n".join(filter(None, map("\n".join, paragraphs))) + "\n"
+
+
+def _headers(digest: Digest) -> dict[str, str]:
+    # A mail program would decode "=?...?=", and so let a line break back in.
+    headers = {"Subject": printable(clipped(digest.subject, 300)).replace("=?", "= ?")}
+    parent = digest.thread.message_id.strip() if digest.thread else ""
+    parent = parent if parent.startswith("<") else f"<{parent}>"
+    if _MESSAGE_ID.fullmatch(parent) and "=?" not in parent:
+        headers |= {"In-Reply-To": parent, "References": parent}
+    return headers
+
+
+def _header(name: str, value: str) -> list[str]:
+    if name == "Subject":
+        return plain.wrapped(value, "Subject: ", " ")
+    return [f"{name}: {value}"]
+
+
+class _Draft:
+    """The body of one mail, and the files that it has referred to, which go in `folder`."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self.enclosed: dict[Attachment, attachments.Enclosed] = {}
+
+    def paragraphs(self, digest: Digest) -> Iterator[Iterable[str]]:
+        yield from _finding(digest.finding)
+        first, *others = digest.cases
+        if first.status in ("failed", "error") or not others:
+            yield from self.in_full(first)
+        else:
+            others.insert(0, first)
+        yield from self._section(Section("Also found", [*_others(others, digest.finding)]))
+        if first.status in ("failed", "error") and any(c.status == "passed" for c in others):
+            yield plain.wrapped(f"In all: {compose.tally(digest.cases)}.")
+        for section in digest.sections:
+            yield from self._section(section)
+        if self.enclosed:
+            listed = Items([f"{item.name}: {item.about}." for item in self.enclosed.values()])
+            yield from self._section(Section("Attachments", [listed]))
+        yield plain.wrapped(f"{digest.signature} It is not a proof.")
+
+    def in_full(self, case: Case) -> Iterator[Iterable[str]]:
+        yield self._block(Output(case.output))
+        if isinstance(case.evidence, Counterexample):
+            yield from _counterexample(case.evidence)
+        elif case.evidence and case.evidence.rejection:
+            yield from _rejected_run(case.evidence)
+        yield from self._section(Section("Reproducer", case.reproducer))
+
+    def _section(self, section: Section) -> Iterator[list[str]]:
+        """The title stands directly above the first block, and commands under one another."""
+        match section.blocks:
+            case [Items([only], False)]:
+                yield plain.wrapped(f"{section.title}: {only}")
+                return
+        lines = plain.wrapped(f"{section.title}:")
+        for position, block in enumerate(section.blocks):
+            earlier = section.blocks[position - 1]
+            if position and not (isinstance(block, Command) and isinstance(earlier, Command)):
+                lines.append("")
+            lines += self._block(block)
+        if section.blocks:
+            yield lines
+
+    def _block(self, block: Block) -> list[str]:
+        return list(plain.block(block, self._name_of))
+
+    def _name_of(self, attachment: Attachment) -> str:
+        if self._folder is None:
+            return str(attachment.path)
+        if attachment not in self.enclosed:
+            self.enclosed[attachment] = attachments.enclosed(attachment, self._folder)
+        return self.enclosed[attachment].name
+
+
+def _finding(sentences: Sequence[str]) -> Iterator[list[str]]:
+    """As many sentences as fit in the first lines, and then the rest."""
+    fitting = len(sentences)
+    while fitting > 1 and len(plain.wrapped(" ".join(sentences[:fitting]))) > FINDING_LINES:
+        fitting -= 1
+    yield plain.wrapped(" ".join(sentences[:fitting]))
+    yield plain.wrapped(" ".join(sentences[fitting:]))
+
+
+def _others(cases: Sequence[Case], said: Sequence[str]) -> Iterator[Block]:
+    notable = [
+        case
+        for case in cases
+        if case.status in ("failed", "error") or (case.status == "skipped" and case.evidence)
+    ]
+    told = []
+    for case in notable[:_OTHERS_TOLD]:
+        news = [line for line in case.finding if line not in said] or [f"See {case.name}."]
+        told.append(" ".join([f"{case.headline}.", *news[:_SENTENCES_OF_OTHERS]]))
+    told += [f"{case.headline} ({clipped(case.name, 80)})." for case in notable[_OTHERS_TOLD:]]
+    if told:
+        yield Items(told)
+
+
+def _counterexample(story: Counterexample) -> Iterator[Iterable[str]]:
+    if not (rows := timeline.of_counterexample(story)):
+        return
+    last = rows[-1].number
+    state = {line.what: line.after for line in rows[-1].state or [] if line.after}
+    latest = {change.what: (s.number, change.after) for s in story.steps for change in s.changes}
+    # What is no longer on show at the end is told where it last changed.
+    notes: dict[int, list[str]] = {}
+    for what, (number, value) in latest.items():
+        if what not in state and number:
+            notes.setdefault(number, []).append(f"{what}: {value}")
+    yield table.lines(rows, notes, last if story.loops_to is None else None)
+    title = f"After step {last}:"
+    if story.loops_to == last:
+        title = f"After step {last}, nothing changes any more:"
+    elif story.loops_to is not None:
+        title = f"Steps {story.loops_to + 1} to {last} repeat for ever. {title}"
+    since = {what: f" (since step {number})" for what, (number, _) in latest.items() if number}
+    yield _state(title, [f"{what}: {now}{since.get(what, '')}" for what, now in state.items()])
+
+
+def _rejected_run(verdict: TraceVerdict) -> Iterator[Iterable[str]]:
+    rejection = verdict.rejection
+    assert rejection is not None
+    rows = timeline.of_trace(verdict, window.of(verdict, last=0, related=EVENTS))
+    about = f" that bear on {clipped(rejection.object, 50)}" if rejection.object else ""
+    yield plain.wrapped(
+        f"The last {counted(len(rows), 'event')}{about}, by their numbers in the trace. Line "
+        "numbers count with the trace points applied."
+    )
+    for row in rows:
+        assert row.event is not None
+        row.text = f"{clipped(row.event['func'], 50)}: {row.text}"
+    yield table.lines(rows, {}, rows[-1].number)
+    when = "after" if rejection.kind == "property" else "before"
+    state = [f"{line.what}: {line.after}" for line in rejection.state]
+    yield _state(f"The spec's state {when} event {rows[-1].number}:", state)
+
+
+def _state(title: str, lines: list[str]) -> list[str]:
+    shown = [part for line in lines for part in plain.wrapped(clipped(line, 300), "  ", "    ")]
+    return [title, *shown] if shown else []

@@ -1,0 +1,73 @@
+"""Lays out plain text in the 72 columns of a mail, whatever is in the text."""
+
+import shlex
+import textwrap
+import unicodedata
+from collections.abc import Callable, Iterator
+
+from pgspec.explain.text import printable
+from pgspec.report.digest import Attachment, Block, Command, Items, Output
+from pgspec.report.words import clipped
+
+WIDTH = 72
+LONGEST_OUTPUT = 25
+LONGEST_LIST = 40
+
+# Precedes each character that takes two columns, while lines are measured.
+_FILLER = "\0"
+
+
+def columns(text: str) -> int:
+    """How wide printable text is on a screen."""
+    return len(_widened(text))
+
+
+def wrapped(text: str, first: str = "", rest: str | None = None, width: int = WIDTH) -> list[str]:
+    """A paragraph. A word is broken only if it is longer than a line."""
+    lines = textwrap.wrap(
+        _widened(printable(" ".join(text.split()))),
+        width,
+        initial_indent=first,
+        subsequent_indent=" " * len(first) if rest is None else rest,
+        break_on_hyphens=False,
+    )
+    return [line.replace(_FILLER, "") for line in lines]
+
+
+def block(part: Block, name_of: Callable[[Attachment], str]) -> Iterator[str]:
+    """The lines of a block. Whatever is cut is counted."""
+    if isinstance(part, Items):
+        shown = part.items if part.numbered else part.items[:LONGEST_LIST]
+        for number, item in enumerate(shown, start=1):
+            yield from wrapped(item, f"{number:3}. " if part.numbered else "- ")
+        if more := len(part.items) - len(shown):
+            yield f"- And {more:,} more."
+    elif isinstance(part, Output):
+        lines = part.text.strip("\n").splitlines()
+        for line in lines[:LONGEST_OUTPUT]:
+            yield from wrapped(clipped(line, 600), "    ", "      ")
+        if len(lines) > LONGEST_OUTPUT:
+            yield f"    [{len(lines) - LONGEST_OUTPUT:,} more lines]"
+    elif isinstance(part, Command):
+        yield from _command([w if isinstance(w, str) else name_of(w) for w in part.words])
+    else:
+        yield from wrapped(part)
+
+
+def _command(words: list[str]) -> Iterator[str]:
+    line = "   "
+    for word in (shlex.quote(printable(word)) for word in words):
+        if line.strip() and columns(f"{line} {word} \\") > WIDTH:
+            yield f"{line} \\"
+            line = " " * 7
+        line += f" {word}"
+        if columns(line) > WIDTH - 2:
+            *whole, line = wrapped(line, " " * 8, width=WIDTH - 2)
+            yield from whole
+    yield line
+
+
+def _widened(text: str) -> str:
+    if text.isascii():
+        return text
+    return "".join(_FILLER + c if unicodedata.east_asian_width(c) in "WF" else c for c in text)

@@ -1,0 +1,78 @@
+"""All that one command found: the object that --json prints, and that reports render."""
+
+import shutil
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from pgspec import layout
+from pgspec.errors import BadInput
+from pgspec.review.verdict import Review
+from pgspec.suite.results import Coverage, LogMatch, Unvalidated
+from pgspec.toolchain import git, process, source
+from pgspec.verdicts import ModelVerdict, MutantVerdict, Recording, SuiteResult, TraceVerdict
+
+LARGEST_FILE = 64 << 20
+
+
+class Origin(Struct, frozen=True, kw_only=True):
+    """The pgspec that reached a verdict, and the PostgreSQL that its specs and patches are for."""
+
+    version: str
+    revision: str | None = None
+    postgres: str
+
+    def __str__(self) -> str:
+        return f"pgspec {self.version}" + (f" ({self.revision})" if self.revision else "")
+
+
+class Results(Struct, frozen=True, kw_only=True):
+    """`error` is what ended the command early. Early releases did not save `pgspec`."""
+
+    exit_code: int
+    error: str = ""
+    pgspec: Origin | None = None
+    reviews: list[Review] = []
+    models: list[ModelVerdict] = []
+    recordings: list[Recording] = []
+    traces: list[TraceVerdict] = []
+    mutants: list[MutantVerdict] = []
+    tests: list[SuiteResult] = []
+    unvalidated: list[Unvalidated] = []
+    logged: list[LogMatch] = []
+    coverage: list[Coverage] = []
+    never_seen: dict[str, list[str]] = {}
+
+
+def origin() -> Origin:
+    """This pgspec. Only a git checkout has a revision."""
+    revision = None
+    if (layout.ROOT / ".git").exists() and shutil.which("git"):
+        with suppress(process.Failed):
+            revision = git.run(layout.ROOT, "describe", "--always", "--dirty").strip()
+    return Origin(version=metadata.version("pgspec"), revision=revision, postgres=source.VERSION)
+
+
+def load(path: Path) -> Results:
+    """What a command printed with --json, or the review.json of a review."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from error
+    if len(data) > LARGEST_FILE:
+        raise BadInput(f"{path}: a verdict may have at most {LARGEST_FILE >> 20} MB")
+    try:
+        fields = msgspec.json.decode(data.decode("utf-8-sig"), type=dict)
+        if "patches" in fields:
+            review = msgspec.convert(fields, Review)
+            return Results(exit_code=review.exit_code, reviews=[review])
+        results = msgspec.convert(fields, Results)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise BadInput(f"{path}: not a verdict that --json printed: {error}") from error
+    if results == Results(exit_code=results.exit_code, pgspec=results.pgspec):
+        raise BadInput(f"{path}: there is no result in it to report")
+    return results

@@ -1,0 +1,184 @@
+"""Puts the review of a patch into the words of a report."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from pgspec.report import limits
+from pgspec.report.cases import Cases, error, revalidation, spec_named
+from pgspec.report.digest import Attachment, Block, Case, Command, Items, Output, Section
+from pgspec.report.words import clipped, counted, labelled, sentence, series
+from pgspec.review.verdict import Finding, Reproducer, Review, Run, Unchecked, Unseen
+from pgspec.verdicts import TraceVerdict
+
+_FATES = {"fails": "fails", "passes": "passes", "not-run": "was not run"}
+
+
+def cases(review: Review, worded: Cases) -> Iterator[Case]:
+    """The findings, the runs that are part of none, and as skipped what was not checked."""
+    yield from (_finding(finding, worded) for finding in review.findings)
+    if review.verdict == "no-verdict" and review.problem:
+        yield error(review.problem)
+    yield from (_run(run, worded) for run in review.runs if run.outcome != "failed")
+    gaps = [(_place(code), _unchecked(code)) for code in review.unchecked]
+    gaps += [(unseen.what, _unseen(unseen)) for unseen in review.unseen]
+    if review.verdict == "unchecked":
+        gaps.insert(0, ("the patches", "The patches change no code that a spec describes."))
+    for name, why in gaps:
+        yield Case(
+            group="Not checked",
+            name=name,
+            status="skipped",
+            headline=f"not checked: {name}",
+            counted_as="part{s} not checked",
+            finding=[why],
+        )
+
+
+def subject(review: Review) -> str:
+    """That of the thread, or else that of the first patch."""
+    if review.thread:
+        told = clipped(review.thread.subject, 300)
+        return told if told.lower().startswith("re:") else f"Re: {told}"
+    titles = [patch.subject or patch.name for patch in review.patches]
+    return f"Review of {clipped(titles[0], 100)}" if titles else "Review"
+
+
+def all_clear(review: Review) -> list[str]:
+    """The finding of a review that holds nothing against the patches."""
+    if review.verdict == "unchecked":
+        return ["Nothing was checked: the patches change no code that a spec describes."]
+    bounds, passed = review.bounds, sum(run.outcome == "passed" for run in review.runs)
+    specs = series(touched.spec for touched in review.specs)
+    told = [
+        f"No fault of the patches was found in {counted(len(review.runs), 'run')} of a real "
+        f"server, whose {counted(bounds.events, 'traced event')} were checked against {specs}."
+    ]
+    if passed < len(review.runs):
+        told.append(f"Of these runs, {passed} passed.")
+    if old := sum(finding.already_there for finding in review.findings):
+        told.append(f"The base shows {counted(old, 'fault')} without the patches too.")
+    if bounds.changed_lines:
+        told.append(_reached(review))
+    return told + [_unseen(unseen) for unseen in review.unseen]
+
+
+def sections(review: Review) -> Iterator[Section]:
+    """What was reviewed, on what, how far, and what was not."""
+    base, bounds = review.base, review.bounds
+    commit = f", commit {clipped(base.commit, 40)}" if base.commit else ""
+    tree = "A source tree of PostgreSQL" if base.source else "PostgreSQL"
+    applied = f"{tree} {base.version}{commit}, with pgspec's series {series(base.series)}, and:"
+    patches = [clipped(patch.name, 200) for patch in review.patches]
+    yield Section("Base", [applied, Items(patches)])
+    if review.runs:
+        tried = [
+            f"{counted(bounds.written_scenarios, 'written scenario')} and "
+            f"{bounds.generated_scenarios:,} generated (seed {bounds.seed}, budget "
+            f"{bounds.budget_seconds:.0f} s), with {counted(bounds.events, 'event')} in all."
+        ]
+        tried += [_reached(review)] if bounds.changed_lines else []
+        tried += [
+            labelled(f"Checked after each event of {touched.spec}", ", ".join(touched.properties))
+            for touched in review.specs
+            if touched.properties
+        ]
+        yield Section("Bounds", [Items(tried)])
+    if gaps := [*map(_unseen, review.unseen), *map(_unchecked, review.unchecked)]:
+        yield Section("Not checked", [Items(gaps)])
+    for touched in review.specs:
+        yield from limits.of_traces(None if touched.left_out else spec_named(touched.spec))
+        if touched.left_out:
+            yield Section(f"Traces of {touched.spec} leave out", [Items(touched.left_out)])
+    if review.notes:
+        yield Section("Notes", [Items(review.notes)])
+
+
+def _run(run: Run, worded: Cases) -> Case:
+    recorded = run.recording.exit_code == 0
+    case = (
+        worded.trace(run.validation)
+        if recorded and run.validation
+        else worded.recording(run.recording)
+    )
+    return replace(case, name=run.scenario, reproducer=[], base=[], bounds=[], limits=[])
+
+
+def _finding(finding: Finding, worded: Cases) -> Case:
+    run = finding.run
+    if finding.kind != "misbehaved" and run.validation:
+        case = worded.trace(run.validation)
+    else:
+        case = replace(worded.recording(run.recording), evidence=_judged(run))
+    told = list(case.finding)
+    reproducer = finding.reproducer or Reproducer()
+    if finding.already_there:
+        told.insert(0, "This is there without the patches too, and is not held against them.")
+    elif (reproducer.with_patch, reproducer.without_patch) == ("fails", "passes"):
+        told.insert(0, "A TAP test fails with the patches and passes without them.")
+    elif finding.on_base and finding.on_base.outcome == "passed":
+        told.insert(0, "This happens with the patches; the same scenario passes without them.")
+    if finding.also_in:
+        told.append(labelled("The same fault shows in", series(finding.also_in, 5)))
+    blocks = [*_reproducer(reproducer, run)]
+    if not reproducer.test and (trace := _judged(run)):
+        blocks += revalidation(trace)
+    return replace(
+        case,
+        name=f"{run.scenario}: {finding.name}",
+        status="skipped" if finding.already_there else "failed",
+        headline=case.headline + (", in the base too" if finding.already_there else ""),
+        counted_as="fault{s} of the base" if finding.already_there else "finding",
+        finding=told,
+        reproducer=blocks,
+        base=[],
+        bounds=[],
+        limits=[],
+    )
+
+
+def _judged(run: Run) -> TraceVerdict | None:
+    return run.validation if run.validation and run.validation.exit_code in (0, 1) else None
+
+
+def _reproducer(reproducer: Reproducer, run: Run) -> Iterator[Block]:
+    if reproducer.steps:
+        yield "The shortest failing scenario that was found:"
+        yield Items(reproducer.steps, numbered=True)
+    else:
+        yield labelled(f"The scenario {run.scenario}", run.summary) or f"Scenario {run.scenario}."
+    if reproducer.test:
+        with_, without = _FATES[reproducer.with_patch], _FATES[reproducer.without_patch]
+        yield (
+            f"The TAP test needs no tracing. It {with_} with the patches, and {without} without "
+            "them. In a tree configured with --enable-tap-tests:"
+        )
+        test = Attachment(Path(reproducer.test), "the TAP test")
+        yield Command(["cp", test, "src/test/recovery/t/099_review.pl"])
+        yield Command(["make", "-C", "src/test/recovery", "check", "PROVE_TESTS=t/099_review.pl"])
+    if reproducer.output:
+        yield "With the patches it prints:"
+        yield Output(reproducer.output)
+    if reproducer.note:
+        yield sentence(reproducer.note)
+
+
+def _reached(review: Review) -> str:
+    changed = counted(review.bounds.changed_lines, "changed line")
+    return f"The runs reached {review.bounds.reached_lines:,} of {changed} of code."
+
+
+def _place(code: Unchecked) -> str:
+    spans = [str(first) if first == last else f"{first}-{last}" for first, last in code.lines]
+    place = f"{code.function}() in {code.file}" if code.function else code.file
+    one = len(spans) == 1 and "-" not in spans[0]
+    return f"{place}, {'line' if one else 'lines'} {series(spans, 6)}" if spans else place
+
+
+def _unchecked(code: Unchecked) -> str:
+    return labelled(_place(code), code.why)
+
+
+def _unseen(unseen: Unseen) -> str:
+    evidence = f" ({series(unseen.evidence, 4)})" if unseen.evidence else ""
+    return f"Not seen, as it emits no events: {unseen.what.rstrip('.')}{evidence}."

@@ -1,0 +1,91 @@
+"""A counterexample, or a window of a trace, as steps in a lane for each process."""
+
+from dataclasses import dataclass, field
+
+from pgspec.errors import PgspecError
+from pgspec.explain import text
+from pgspec.explain.story import Storyteller
+from pgspec.report.cases import spec_named
+from pgspec.report.window import Window
+from pgspec.verdicts import Change, Counterexample, Event, TraceVerdict
+
+
+@dataclass(kw_only=True)
+class Row:
+    """A step. `lane` is empty if no process takes it, and `state` None if it is not known."""
+
+    number: int
+    lane: str
+    text: str
+    action: str
+    objects: list[str] = field(default_factory=list)
+    state: list[Change] | None = None
+    event: Event | None = None
+
+
+def of_counterexample(story: Counterexample) -> list[Row]:
+    """The objects of a step are the lines of state that it changes."""
+    rows: list[Row] = []
+    shown: dict[str, str] = {}
+    for step in story.steps:
+        # Early releases saved only the changes.
+        now = step.state or shown | {change.what: change.after for change in step.changes}
+        rows.append(
+            Row(
+                number=step.number,
+                lane=step.actor,
+                text=step.text or step.action,
+                action=step.action,
+                objects=[change.what for change in step.changes],
+                state=compared(shown if rows else now, now),
+            )
+        )
+        shown = now
+    return rows
+
+
+def of_trace(verdict: TraceVerdict, window: Window) -> list[Row]:
+    """A process goes by its type, and by its pid as well: a story may name it by that."""
+    teller = storyteller(verdict, window)
+    rows = [
+        Row(
+            number=event["seq"],
+            lane=f"{event['proc']} {event['pid']}",
+            text=_said(teller, event, name),
+            action=event["event"],
+            objects=[] if name is None else [name],
+            event=event,
+        )
+        for event, name in window.events
+    ]
+    if verdict.rejection and rows:
+        rows[-1].state = verdict.rejection.state
+    return rows
+
+
+def lanes(rows: list[Row]) -> list[str]:
+    """The processes, in the order of their first steps."""
+    return list(dict.fromkeys(row.lane for row in rows if row.lane))
+
+
+def storyteller(verdict: TraceVerdict, window: Window) -> Storyteller | None:
+    """For the spec of a trace, if there still is such a spec."""
+    spec = spec_named(verdict.spec)
+    if spec is None or spec.trace is None:
+        return None
+    return Storyteller(spec, spec.trace.constants | {"LsnOrigin": window.lsn_origin})
+
+
+def compared(before: dict[str, str], after: dict[str, str]) -> list[Change]:
+    """Every line of either state. One that is gone has nothing `after`."""
+    return [Change(what, before.get(what, ""), after.get(what, "")) for what in after | before]
+
+
+def _said(teller: Storyteller | None, event: Event, name: str | None) -> str:
+    try:
+        if teller and (phrase := teller.event(event)):
+            return phrase
+    except PgspecError:
+        pass  # An old trace may lack a field that the phrase has. The fields say the same.
+    own = {key: value for key, value in event.items() if name is None or value != name}
+    return f"{event['event']} {text.fields(own)}".strip()
