@@ -58,7 +58,8 @@ def record(scenario: Scenario, bindir: Path, build: str, out: Path) -> Recording
             node.abandon()
         try:
             spool = lab.folder / _SPOOL / scenario.spec
-            events = merge.merge(spool, path, scenario.name, None if build == OWN_BUILD else build)
+            label = None if build == OWN_BUILD else build
+            events = merge.merge(spool, path, scenario.name, label, bindir)
         except (BadInput, NoVerdict) as error:
             return _without_verdict(result, str(error))
     result = structs.replace(result, trace=str(path), events=events)
