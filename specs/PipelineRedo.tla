@@ -20,8 +20,11 @@
 (*    A record fills one slot, or is too large for the ring.               *)
 (*  - Weak memory.  SetLatch is part of the step that calls for it, and    *)
 (*    ResetLatch part of the wait before it.                               *)
-(*  - Thresholds, batch sizes and the startup process's own read-ahead:    *)
-(*    a grant, a publication and a release may each be put off.            *)
+(*  - Thresholds and batch sizes: a grant, a publication and a release may *)
+(*    each be put off.                                                     *)
+(*  - The startup process's own read-ahead.  After primary_conninfo has    *)
+(*    changed, stock's can choose a timeline with records queued.          *)
+(*  - The walreceiver's exit, which is part of the step that asks for it.  *)
 (*  - Records that cross a segment or overwrite a torn one, and page TLIs. *)
 (*    The "error" event, a yield at any record, stands for them.           *)
 (*  - The lease's number, the producer's launch, and its death by a        *)
@@ -30,7 +33,7 @@
 (*    backup labels, restartpoints, apply delay, conflicts, reloads, and   *)
 (*    what recovery_target_action does.                                    *)
 (***************************************************************************)
-EXTENDS WalHistory
+EXTENDS WalHistory, FiniteSets
 
 CONSTANTS
     SegLen,     \* records in a segment
@@ -56,6 +59,10 @@ Found(tli, lsn, written, checksPrev) ==
     ELSE IF AfterLast = "stale" /\ lsn = LastLSN + 1 /\ ~checksPrev THEN [tli |-> 0, lsn |-> lsn]
     ELSE NoRecord
 
+NoBytes == [tli |-> 0, end |-> 0]
+FirstRedo == Redo!Start(RecordAt(1, 0), FirstMode, FirstTLI, FirstMinRec, InPgWal)
+RedoAtStart == FirstRedo
+
 (* --algorithm PipelineRedo
 variables
     \* Outside
@@ -66,8 +73,9 @@ variables
     promote = FALSE,
     shutdown = FALSE,
     \* Shared memory
-    redo = Redo!Start(RecordAt(1, 0), FirstMode, FirstTLI, FirstMinRec, InPgWal),
+    redo = RedoAtStart,
     lease = Ring!NoLease,
+    ring = {},              \* the records whose slots are intact
     latches = {},           \* whose latch is set
     waiting = {},           \* who has asked for it: startupWaiting, wakeProducerAt
     barrier = FALSE,        \* the producer has a signal barrier to absorb
@@ -76,19 +84,23 @@ variables
     \* The startup process's own
     readLSN = 0,            \* xlogreader->EndRecPtr
     record = NoRecord,      \* xlogreader->record, until it is applied
+    aborted = 0,            \* abortedRecPtr
     flushedUpto = 0,
     seenPublished = 0,
     seenYield = FALSE,      \* stays set until ReadRecord has returned
     \* The producer's own
     seenReleased = 0,
     seenRevoked = FALSE,
-    bufferTLI = 0;          \* whose bytes its read buffer holds
+    kept = NoBytes,         \* what its read buffer holds from earlier leases
+    \* The checkpointer's and the bgwriter's own
+    updatesMinRec = TRUE;   \* updateMinRecoveryPoint
 
 define
     Available == Reach(redo.mode, redo.tli, flushed)
     \* The walreceiver writes ahead of what it has flushed.
     Written == IF walrcv = "off" THEN Available ELSE LastLSN
     SegmentEnd == ((readLSN + SegLen - 1) \div SegLen) * SegLen
+    Queued == {r \in ring : r.lsn > lease.taken}
 
     (* Decisions of the startup process *)
     LeaseLimit == IF walrcv = "off" THEN SegmentEnd ELSE Min(SegmentEnd, flushedUpto)
@@ -97,7 +109,7 @@ define
     LatchesBeforeSleep == latches
     ResumePosition == lease.taken
     \* The wait for the producer may have used up a wakeup that was meant for
-    \* the wait for WAL, which sleeps before it looks at any request.
+    \* the wait for WAL, which sleeps before it looks for a pause or a shutdown.
     LatchesAtResume == latches \cup {"startup"}
     ReadsAfterLease == TRUE
     StartupChecksPrev == TRUE
@@ -106,16 +118,21 @@ define
     LatchesAtRevoke == latches \cup {"producer"}
     MustRevoke == Ring!Held(lease)
     EndOfLog == redo.last.lsn
+    SavesAborted == TRUE
+
+    (* A decision of the other processes that write pages.  Stock's is TRUE. *)
+    RemembersCrashMode == FALSE
 
     (* Decisions of the producer *)
-    BufferAtAccept == lease.tli
+    KeptAtYield == NoBytes
     ProducerChecksPrev == TRUE
     IsBarrierRecord(r) == IsSwitch(r)
     YieldsOversized == TRUE
     PublishedBeforeSleep == lease.decoded
     AbsorbsWhileFull == TRUE
 
-    Upcoming == Found(bufferTLI, lease.decoded + 1, Written, ProducerChecksPrev)
+    Upcoming == IF lease.decoded < kept.end THEN RecordAt(kept.tli, lease.decoded + 1)
+                ELSE Found(lease.tli, lease.decoded + 1, Written, ProducerChecksPrev)
     RingIsEmpty == seenReleased = lease.decoded
     HasRoom == Upcoming.lsn \notin Oversized /\ lease.decoded - seenReleased < RingCap
     YieldReason ==
@@ -150,6 +167,7 @@ macro LeaveLease(next) begin
 end macro;
 
 macro Detach() begin
+    ring := {r \in ring : r.lsn <= lease.published};
     LeaveLease(Ring!Exit(lease));
     gone := TRUE;
     barrier := FALSE;
@@ -158,6 +176,7 @@ end macro;
 macro ResumeFromLease() begin
     readLSN := ResumePosition;
     lease := Ring!Resume;
+    ring := {};
     waiting := waiting \ {"startup"};
     seenPublished := 0;
 end macro;
@@ -188,13 +207,13 @@ ReleaseAndPoll:
         seenYield := empty /\ Ring!CanResume(lease);
         waiting := (waiting \ woken) \cup (IF empty /\ ~seenYield THEN {"startup"} ELSE {});
         Wake(woken);
-        lease := Ring!Release(lease);
+        lease := Ring!Release(lease, lease.taken);
         if empty then goto RingEmpty; end if;
     end with;
 Take:               \* XLogPipelineTake
-    record := Ring!NextRecord(lease);
+    record := CHOOSE r \in ring : r.lsn = lease.taken + 1;
     readLSN := record.lsn;
-    lease := Ring!Take(lease, ReleasedAtTake);
+    lease := Ring!Release(Ring!Take(lease, record.lsn), ReleasedAtTake);
     goto CheckRequests;
 RingEmpty:
     if LeaseIsOver then
@@ -217,6 +236,8 @@ ReadRecord:
         readLSN := record.lsn;
         seenYield := FALSE;
         goto CheckRequests;
+    elsif SavesAborted then
+        aborted := AbortedAt(readLSN + 1);
     end if;
 NoWAL:              \* ReadRecord and WaitForWALToBecomeAvailable, as in stock
     if redo.mode # Mode then
@@ -282,7 +303,7 @@ WaitForYield:
 
 Finish:             \* FinishWalRecovery
     walrcv := "off";
-    redo := Redo!Finish(redo, EndOfLog, AbortedAt(readLSN + 1));
+    redo := Redo!Finish(redo, EndOfLog, aborted);
 Exit:               \* DismissProducer
     finished := TRUE;
     lease := Ring!Revoke(lease);
@@ -298,7 +319,6 @@ AcceptLease:
         Detach();
         goto AcceptLease;
     elsif Ring!CanAccept(lease) then
-        bufferTLI := BufferAtAccept;
         seenReleased := lease.released;
         seenRevoked := lease.revoked;
         lease := Ring!Accept(lease);
@@ -314,7 +334,8 @@ Decode:             \* ProduceRecords
     await ~gone;
     either
         await YieldReason = "none" /\ HasRoom;
-        lease := Ring!Decode(lease, Upcoming, Upcoming.lsn - RingCap);
+        ring := {r \in ring : r.lsn > Upcoming.lsn - RingCap} \cup {Upcoming};
+        lease := Ring!Decode(lease, lease.decoded + 1);
         either goto Decode; or goto Publish; end either;
     or
         await YieldReason = "none" /\ ~HasRoom;
@@ -324,6 +345,7 @@ Decode:             \* ProduceRecords
         goto PublishAndWait;
     or              \* YieldLease
         await YieldReason # "none" \/ "error" \in Events;
+        kept := KeptAtYield;
         LeaveLease(Ring!Yield(lease));
         goto AcceptLease;
     end either;
@@ -383,6 +405,10 @@ Outside:
         or          \* Redo evicts a page that it has just changed.
             await "evict" \in Events /\ Redo!Applying(redo);
             redo := Redo!FlushPage(redo, redo.current.lsn, redo.mode);
+        or          \* The checkpointer or the bgwriter writes the page changed last.
+            await "evict" \in Events /\ ~Redo!Ended(redo);
+            updatesMinRec := updatesMinRec /\ ~(RemembersCrashMode /\ redo.mode = "crash");
+            redo := Redo!FlushPage(redo, redo.last.lsn, IF updatesMinRec THEN redo.mode ELSE "crash");
         or          \* To rest here is no deadlock.
             await pc["startup"] \in {"WaitForWAL", "Done"};
         end either;
@@ -391,15 +417,16 @@ end process;
 end algorithm *)
 \* BEGIN TRANSLATION
 VARIABLES flushed, newest, walrcv, pause, promote, shutdown, redo, lease, 
-          latches, waiting, barrier, finished, gone, readLSN, record, 
-          flushedUpto, seenPublished, seenYield, seenReleased, seenRevoked, 
-          bufferTLI, pc
+          ring, latches, waiting, barrier, finished, gone, readLSN, record, 
+          aborted, flushedUpto, seenPublished, seenYield, seenReleased, 
+          seenRevoked, kept, updatesMinRec, pc
 
 (* define statement *)
 Available == Reach(redo.mode, redo.tli, flushed)
 
 Written == IF walrcv = "off" THEN Available ELSE LastLSN
 SegmentEnd == ((readLSN + SegLen - 1) \div SegLen) * SegLen
+Queued == {r \in ring : r.lsn > lease.taken}
 
 
 LeaseLimit == IF walrcv = "off" THEN SegmentEnd ELSE Min(SegmentEnd, flushedUpto)
@@ -417,16 +444,21 @@ StopsBefore == PastTarget(record.lsn)
 LatchesAtRevoke == latches \cup {"producer"}
 MustRevoke == Ring!Held(lease)
 EndOfLog == redo.last.lsn
+SavesAborted == TRUE
 
 
-BufferAtAccept == lease.tli
+RemembersCrashMode == FALSE
+
+
+KeptAtYield == NoBytes
 ProducerChecksPrev == TRUE
 IsBarrierRecord(r) == IsSwitch(r)
 YieldsOversized == TRUE
 PublishedBeforeSleep == lease.decoded
 AbsorbsWhileFull == TRUE
 
-Upcoming == Found(bufferTLI, lease.decoded + 1, Written, ProducerChecksPrev)
+Upcoming == IF lease.decoded < kept.end THEN RecordAt(kept.tli, lease.decoded + 1)
+            ELSE Found(lease.tli, lease.decoded + 1, Written, ProducerChecksPrev)
 RingIsEmpty == seenReleased = lease.decoded
 HasRoom == Upcoming.lsn \notin Oversized /\ lease.decoded - seenReleased < RingCap
 YieldReason ==
@@ -439,9 +471,9 @@ YieldReason ==
 
 
 vars == << flushed, newest, walrcv, pause, promote, shutdown, redo, lease, 
-           latches, waiting, barrier, finished, gone, readLSN, record, 
-           flushedUpto, seenPublished, seenYield, seenReleased, seenRevoked, 
-           bufferTLI, pc >>
+           ring, latches, waiting, barrier, finished, gone, readLSN, record, 
+           aborted, flushedUpto, seenPublished, seenYield, seenReleased, 
+           seenRevoked, kept, updatesMinRec, pc >>
 
 ProcSet == {"startup"} \cup {"producer"} \cup {"world"}
 
@@ -452,8 +484,9 @@ Init == (* Global variables *)
         /\ pause = "none"
         /\ promote = FALSE
         /\ shutdown = FALSE
-        /\ redo = Redo!Start(RecordAt(1, 0), FirstMode, FirstTLI, FirstMinRec, InPgWal)
+        /\ redo = RedoAtStart
         /\ lease = Ring!NoLease
+        /\ ring = {}
         /\ latches = {}
         /\ waiting = {}
         /\ barrier = FALSE
@@ -461,12 +494,14 @@ Init == (* Global variables *)
         /\ gone = FALSE
         /\ readLSN = 0
         /\ record = NoRecord
+        /\ aborted = 0
         /\ flushedUpto = 0
         /\ seenPublished = 0
         /\ seenYield = FALSE
         /\ seenReleased = 0
         /\ seenRevoked = FALSE
-        /\ bufferTLI = 0
+        /\ kept = NoBytes
+        /\ updatesMinRec = TRUE
         /\ pc = [self \in ProcSet |-> CASE self = "startup" -> "Fetch"
                                         [] self = "producer" -> "AcceptLease"
                                         [] self = "world" -> "Outside"]
@@ -490,9 +525,9 @@ Fetch == /\ pc["startup"] = "Fetch"
                                /\ UNCHANGED << lease, latches, seenPublished, 
                                                seenYield >>
          /\ UNCHANGED << flushed, newest, walrcv, pause, promote, shutdown, 
-                         redo, waiting, barrier, finished, gone, readLSN, 
-                         record, flushedUpto, seenReleased, seenRevoked, 
-                         bufferTLI >>
+                         redo, ring, waiting, barrier, finished, gone, readLSN, 
+                         record, aborted, flushedUpto, seenReleased, 
+                         seenRevoked, kept, updatesMinRec >>
 
 ReleaseAndPoll == /\ pc["startup"] = "ReleaseAndPoll"
                   /\ seenPublished' = lease.published
@@ -501,29 +536,31 @@ ReleaseAndPoll == /\ pc["startup"] = "ReleaseAndPoll"
                          /\ seenYield' = (empty /\ Ring!CanResume(lease))
                          /\ waiting' = ((waiting \ woken) \cup (IF empty /\ ~seenYield' THEN {"startup"} ELSE {}))
                          /\ latches' = (latches \cup woken)
-                         /\ lease' = Ring!Release(lease)
+                         /\ lease' = Ring!Release(lease, lease.taken)
                          /\ IF empty
                                THEN /\ pc' = [pc EXCEPT !["startup"] = "RingEmpty"]
                                ELSE /\ pc' = [pc EXCEPT !["startup"] = "Take"]
                   /\ UNCHANGED << flushed, newest, walrcv, pause, promote, 
-                                  shutdown, redo, barrier, finished, gone, 
-                                  readLSN, record, flushedUpto, seenReleased, 
-                                  seenRevoked, bufferTLI >>
+                                  shutdown, redo, ring, barrier, finished, 
+                                  gone, readLSN, record, aborted, flushedUpto, 
+                                  seenReleased, seenRevoked, kept, 
+                                  updatesMinRec >>
 
 Take == /\ pc["startup"] = "Take"
-        /\ record' = Ring!NextRecord(lease)
+        /\ record' = (CHOOSE r \in ring : r.lsn = lease.taken + 1)
         /\ readLSN' = record'.lsn
-        /\ lease' = Ring!Take(lease, ReleasedAtTake)
+        /\ lease' = Ring!Release(Ring!Take(lease, record'.lsn), ReleasedAtTake)
         /\ pc' = [pc EXCEPT !["startup"] = "CheckRequests"]
         /\ UNCHANGED << flushed, newest, walrcv, pause, promote, shutdown, 
-                        redo, latches, waiting, barrier, finished, gone, 
-                        flushedUpto, seenPublished, seenYield, seenReleased, 
-                        seenRevoked, bufferTLI >>
+                        redo, ring, latches, waiting, barrier, finished, gone, 
+                        aborted, flushedUpto, seenPublished, seenYield, 
+                        seenReleased, seenRevoked, kept, updatesMinRec >>
 
 RingEmpty == /\ pc["startup"] = "RingEmpty"
              /\ IF LeaseIsOver
                    THEN /\ readLSN' = ResumePosition
                         /\ lease' = Ring!Resume
+                        /\ ring' = {}
                         /\ waiting' = waiting \ {"startup"}
                         /\ seenPublished' = 0
                         /\ latches' = LatchesAtResume
@@ -535,21 +572,23 @@ RingEmpty == /\ pc["startup"] = "RingEmpty"
                                    /\ UNCHANGED latches
                               ELSE /\ latches' = LatchesBeforeSleep
                                    /\ pc' = [pc EXCEPT !["startup"] = "WaitForProducer"]
-                        /\ UNCHANGED << lease, waiting, readLSN, seenPublished >>
+                        /\ UNCHANGED << lease, ring, waiting, readLSN, 
+                                        seenPublished >>
              /\ UNCHANGED << flushed, newest, walrcv, pause, promote, shutdown, 
-                             redo, barrier, finished, gone, record, 
+                             redo, barrier, finished, gone, record, aborted, 
                              flushedUpto, seenYield, seenReleased, seenRevoked, 
-                             bufferTLI >>
+                             kept, updatesMinRec >>
 
 WaitForProducer == /\ pc["startup"] = "WaitForProducer"
                    /\ "startup" \in latches
                    /\ latches' = latches \ {"startup"}
                    /\ pc' = [pc EXCEPT !["startup"] = "ReleaseAndPoll"]
                    /\ UNCHANGED << flushed, newest, walrcv, pause, promote, 
-                                   shutdown, redo, lease, waiting, barrier, 
-                                   finished, gone, readLSN, record, 
-                                   flushedUpto, seenPublished, seenYield, 
-                                   seenReleased, seenRevoked, bufferTLI >>
+                                   shutdown, redo, lease, ring, waiting, 
+                                   barrier, finished, gone, readLSN, record, 
+                                   aborted, flushedUpto, seenPublished, 
+                                   seenYield, seenReleased, seenRevoked, kept, 
+                                   updatesMinRec >>
 
 ReadRecord == /\ pc["startup"] = "ReadRecord"
               /\ record' = Found(redo.tli, readLSN + 1, Available, StartupChecksPrev)
@@ -561,12 +600,17 @@ ReadRecord == /\ pc["startup"] = "ReadRecord"
                     THEN /\ readLSN' = record'.lsn
                          /\ seenYield' = FALSE
                          /\ pc' = [pc EXCEPT !["startup"] = "CheckRequests"]
-                    ELSE /\ pc' = [pc EXCEPT !["startup"] = "NoWAL"]
+                         /\ UNCHANGED aborted
+                    ELSE /\ IF SavesAborted
+                               THEN /\ aborted' = AbortedAt(readLSN + 1)
+                               ELSE /\ TRUE
+                                    /\ UNCHANGED aborted
+                         /\ pc' = [pc EXCEPT !["startup"] = "NoWAL"]
                          /\ UNCHANGED << readLSN, seenYield >>
               /\ UNCHANGED << flushed, newest, walrcv, pause, promote, 
-                              shutdown, redo, lease, latches, waiting, barrier, 
-                              finished, gone, seenPublished, seenReleased, 
-                              seenRevoked, bufferTLI >>
+                              shutdown, redo, lease, ring, latches, waiting, 
+                              barrier, finished, gone, seenPublished, 
+                              seenReleased, seenRevoked, kept, updatesMinRec >>
 
 NoWAL == /\ pc["startup"] = "NoWAL"
          /\ IF redo.mode # Mode
@@ -588,19 +632,20 @@ NoWAL == /\ pc["startup"] = "NoWAL"
                                                      /\ pc' = [pc EXCEPT !["startup"] = "WaitForWAL"]
                                                      /\ UNCHANGED walrcv
          /\ UNCHANGED << flushed, newest, pause, promote, shutdown, lease, 
-                         latches, waiting, barrier, finished, gone, readLSN, 
-                         record, flushedUpto, seenPublished, seenYield, 
-                         seenReleased, seenRevoked, bufferTLI >>
+                         ring, latches, waiting, barrier, finished, gone, 
+                         readLSN, record, aborted, flushedUpto, seenPublished, 
+                         seenYield, seenReleased, seenRevoked, kept, 
+                         updatesMinRec >>
 
 WaitForWAL == /\ pc["startup"] = "WaitForWAL"
               /\ "startup" \in latches
               /\ latches' = latches \ {"startup"}
               /\ pc' = [pc EXCEPT !["startup"] = "CheckRequests"]
               /\ UNCHANGED << flushed, newest, walrcv, pause, promote, 
-                              shutdown, redo, lease, waiting, barrier, 
-                              finished, gone, readLSN, record, flushedUpto, 
-                              seenPublished, seenYield, seenReleased, 
-                              seenRevoked, bufferTLI >>
+                              shutdown, redo, lease, ring, waiting, barrier, 
+                              finished, gone, readLSN, record, aborted, 
+                              flushedUpto, seenPublished, seenYield, 
+                              seenReleased, seenRevoked, kept, updatesMinRec >>
 
 CheckRequests == /\ pc["startup"] = "CheckRequests"
                  /\ IF shutdown
@@ -614,10 +659,11 @@ CheckRequests == /\ pc["startup"] = "CheckRequests"
                                              ELSE /\ pc' = [pc EXCEPT !["startup"] = "ApplyBegin"]
                                        /\ pause' = pause
                  /\ UNCHANGED << flushed, newest, walrcv, promote, shutdown, 
-                                 redo, lease, latches, waiting, barrier, 
-                                 finished, gone, readLSN, record, flushedUpto, 
-                                 seenPublished, seenYield, seenReleased, 
-                                 seenRevoked, bufferTLI >>
+                                 redo, lease, ring, latches, waiting, barrier, 
+                                 finished, gone, readLSN, record, aborted, 
+                                 flushedUpto, seenPublished, seenYield, 
+                                 seenReleased, seenRevoked, kept, 
+                                 updatesMinRec >>
 
 Paused == /\ pc["startup"] = "Paused"
           /\ pause = "over" \/ promote \/ shutdown
@@ -627,9 +673,10 @@ Paused == /\ pc["startup"] = "Paused"
                      /\ pause' = pause
           /\ pc' = [pc EXCEPT !["startup"] = "CheckRequests"]
           /\ UNCHANGED << flushed, newest, walrcv, promote, shutdown, redo, 
-                          lease, latches, waiting, barrier, finished, gone, 
-                          readLSN, record, flushedUpto, seenPublished, 
-                          seenYield, seenReleased, seenRevoked, bufferTLI >>
+                          lease, ring, latches, waiting, barrier, finished, 
+                          gone, readLSN, record, aborted, flushedUpto, 
+                          seenPublished, seenYield, seenReleased, seenRevoked, 
+                          kept, updatesMinRec >>
 
 ApplyBegin == /\ pc["startup"] = "ApplyBegin"
               /\ IF StopsBefore
@@ -645,9 +692,10 @@ ApplyBegin == /\ pc["startup"] = "ApplyBegin"
                          /\ pc' = [pc EXCEPT !["startup"] = "ApplyEnd"]
                          /\ UNCHANGED record
               /\ UNCHANGED << flushed, newest, walrcv, pause, promote, 
-                              shutdown, lease, waiting, finished, gone, 
-                              readLSN, flushedUpto, seenPublished, seenYield, 
-                              seenReleased, seenRevoked, bufferTLI >>
+                              shutdown, lease, ring, waiting, finished, gone, 
+                              readLSN, aborted, flushedUpto, seenPublished, 
+                              seenYield, seenReleased, seenRevoked, kept, 
+                              updatesMinRec >>
 
 ApplyEnd == /\ pc["startup"] = "ApplyEnd"
             /\ ~barrier
@@ -657,9 +705,10 @@ ApplyEnd == /\ pc["startup"] = "ApplyEnd"
                \/ /\ redo'.last.lsn = Target
                   /\ pc' = [pc EXCEPT !["startup"] = "Revoke"]
             /\ UNCHANGED << flushed, newest, walrcv, pause, promote, shutdown, 
-                            lease, latches, waiting, barrier, finished, gone, 
-                            readLSN, flushedUpto, seenPublished, seenYield, 
-                            seenReleased, seenRevoked, bufferTLI >>
+                            lease, ring, latches, waiting, barrier, finished, 
+                            gone, readLSN, aborted, flushedUpto, seenPublished, 
+                            seenYield, seenReleased, seenRevoked, kept, 
+                            updatesMinRec >>
 
 Revoke == /\ pc["startup"] = "Revoke"
           /\ IF MustRevoke
@@ -669,44 +718,48 @@ Revoke == /\ pc["startup"] = "Revoke"
                 ELSE /\ pc' = [pc EXCEPT !["startup"] = "Finish"]
                      /\ UNCHANGED << lease, latches >>
           /\ UNCHANGED << flushed, newest, walrcv, pause, promote, shutdown, 
-                          redo, waiting, barrier, finished, gone, readLSN, 
-                          record, flushedUpto, seenPublished, seenYield, 
-                          seenReleased, seenRevoked, bufferTLI >>
+                          redo, ring, waiting, barrier, finished, gone, 
+                          readLSN, record, aborted, flushedUpto, seenPublished, 
+                          seenYield, seenReleased, seenRevoked, kept, 
+                          updatesMinRec >>
 
 Discard == /\ pc["startup"] = "Discard"
            /\ IF Ring!CanResume(lease)
                  THEN /\ readLSN' = ResumePosition
                       /\ lease' = Ring!Resume
+                      /\ ring' = {}
                       /\ waiting' = waiting \ {"startup"}
                       /\ seenPublished' = 0
                       /\ pc' = [pc EXCEPT !["startup"] = "Finish"]
                  ELSE /\ IF shutdown
                             THEN /\ pc' = [pc EXCEPT !["startup"] = "Exit"]
                             ELSE /\ pc' = [pc EXCEPT !["startup"] = "WaitForYield"]
-                      /\ UNCHANGED << lease, waiting, readLSN, seenPublished >>
+                      /\ UNCHANGED << lease, ring, waiting, readLSN, 
+                                      seenPublished >>
            /\ UNCHANGED << flushed, newest, walrcv, pause, promote, shutdown, 
                            redo, latches, barrier, finished, gone, record, 
-                           flushedUpto, seenYield, seenReleased, seenRevoked, 
-                           bufferTLI >>
+                           aborted, flushedUpto, seenYield, seenReleased, 
+                           seenRevoked, kept, updatesMinRec >>
 
 WaitForYield == /\ pc["startup"] = "WaitForYield"
                 /\ "startup" \in latches
                 /\ latches' = latches \ {"startup"}
                 /\ pc' = [pc EXCEPT !["startup"] = "Discard"]
                 /\ UNCHANGED << flushed, newest, walrcv, pause, promote, 
-                                shutdown, redo, lease, waiting, barrier, 
-                                finished, gone, readLSN, record, flushedUpto, 
-                                seenPublished, seenYield, seenReleased, 
-                                seenRevoked, bufferTLI >>
+                                shutdown, redo, lease, ring, waiting, barrier, 
+                                finished, gone, readLSN, record, aborted, 
+                                flushedUpto, seenPublished, seenYield, 
+                                seenReleased, seenRevoked, kept, updatesMinRec >>
 
 Finish == /\ pc["startup"] = "Finish"
           /\ walrcv' = "off"
-          /\ redo' = Redo!Finish(redo, EndOfLog, AbortedAt(readLSN + 1))
+          /\ redo' = Redo!Finish(redo, EndOfLog, aborted)
           /\ pc' = [pc EXCEPT !["startup"] = "Exit"]
           /\ UNCHANGED << flushed, newest, pause, promote, shutdown, lease, 
-                          latches, waiting, barrier, finished, gone, readLSN, 
-                          record, flushedUpto, seenPublished, seenYield, 
-                          seenReleased, seenRevoked, bufferTLI >>
+                          ring, latches, waiting, barrier, finished, gone, 
+                          readLSN, record, aborted, flushedUpto, seenPublished, 
+                          seenYield, seenReleased, seenRevoked, kept, 
+                          updatesMinRec >>
 
 Exit == /\ pc["startup"] = "Exit"
         /\ finished' = TRUE
@@ -714,9 +767,9 @@ Exit == /\ pc["startup"] = "Exit"
         /\ latches' = (latches \cup ({"producer"}))
         /\ pc' = [pc EXCEPT !["startup"] = "Done"]
         /\ UNCHANGED << flushed, newest, walrcv, pause, promote, shutdown, 
-                        redo, waiting, barrier, gone, readLSN, record, 
-                        flushedUpto, seenPublished, seenYield, seenReleased, 
-                        seenRevoked, bufferTLI >>
+                        redo, ring, waiting, barrier, gone, readLSN, record, 
+                        aborted, flushedUpto, seenPublished, seenYield, 
+                        seenReleased, seenRevoked, kept, updatesMinRec >>
 
 Startup == Fetch \/ ReleaseAndPoll \/ Take \/ RingEmpty \/ WaitForProducer
               \/ ReadRecord \/ NoWAL \/ WaitForWAL \/ CheckRequests
@@ -726,7 +779,8 @@ Startup == Fetch \/ ReleaseAndPoll \/ Take \/ RingEmpty \/ WaitForProducer
 AcceptLease == /\ pc["producer"] = "AcceptLease"
                /\ ~gone
                /\ IF finished
-                     THEN /\ lease' = Ring!Exit(lease)
+                     THEN /\ ring' = {r \in ring : r.lsn <= lease.published}
+                          /\ lease' = Ring!Exit(lease)
                           /\ waiting' = waiting \ {"producer"}
                           /\ latches' = (latches \cup ({"startup"}))
                           /\ seenReleased' = 0
@@ -734,20 +788,20 @@ AcceptLease == /\ pc["producer"] = "AcceptLease"
                           /\ gone' = TRUE
                           /\ barrier' = FALSE
                           /\ pc' = [pc EXCEPT !["producer"] = "AcceptLease"]
-                          /\ UNCHANGED bufferTLI
                      ELSE /\ IF Ring!CanAccept(lease)
-                                THEN /\ bufferTLI' = BufferAtAccept
-                                     /\ seenReleased' = lease.released
+                                THEN /\ seenReleased' = lease.released
                                      /\ seenRevoked' = lease.revoked
                                      /\ lease' = Ring!Accept(lease)
                                      /\ pc' = [pc EXCEPT !["producer"] = "Decode"]
                                 ELSE /\ pc' = [pc EXCEPT !["producer"] = "WaitForLease"]
                                      /\ UNCHANGED << lease, seenReleased, 
-                                                     seenRevoked, bufferTLI >>
-                          /\ UNCHANGED << latches, waiting, barrier, gone >>
+                                                     seenRevoked >>
+                          /\ UNCHANGED << ring, latches, waiting, barrier, 
+                                          gone >>
                /\ UNCHANGED << flushed, newest, walrcv, pause, promote, 
                                shutdown, redo, finished, readLSN, record, 
-                               flushedUpto, seenPublished, seenYield >>
+                               aborted, flushedUpto, seenPublished, seenYield, 
+                               kept, updatesMinRec >>
 
 WaitForLease == /\ pc["producer"] = "WaitForLease"
                 /\ ~gone
@@ -756,34 +810,38 @@ WaitForLease == /\ pc["producer"] = "WaitForLease"
                 /\ barrier' = FALSE
                 /\ pc' = [pc EXCEPT !["producer"] = "AcceptLease"]
                 /\ UNCHANGED << flushed, newest, walrcv, pause, promote, 
-                                shutdown, redo, lease, waiting, finished, gone, 
-                                readLSN, record, flushedUpto, seenPublished, 
-                                seenYield, seenReleased, seenRevoked, 
-                                bufferTLI >>
+                                shutdown, redo, lease, ring, waiting, finished, 
+                                gone, readLSN, record, aborted, flushedUpto, 
+                                seenPublished, seenYield, seenReleased, 
+                                seenRevoked, kept, updatesMinRec >>
 
 Decode == /\ pc["producer"] = "Decode"
           /\ ~gone
           /\ \/ /\ YieldReason = "none" /\ HasRoom
-                /\ lease' = Ring!Decode(lease, Upcoming, Upcoming.lsn - RingCap)
+                /\ ring' = ({r \in ring : r.lsn > Upcoming.lsn - RingCap} \cup {Upcoming})
+                /\ lease' = Ring!Decode(lease, lease.decoded + 1)
                 /\ \/ /\ pc' = [pc EXCEPT !["producer"] = "Decode"]
                    \/ /\ pc' = [pc EXCEPT !["producer"] = "Publish"]
-                /\ UNCHANGED <<latches, waiting, seenReleased, seenRevoked>>
+                /\ UNCHANGED <<latches, waiting, seenReleased, seenRevoked, kept>>
              \/ /\ YieldReason = "none" /\ ~HasRoom
                 /\ pc' = [pc EXCEPT !["producer"] = "PublishAndWait"]
-                /\ UNCHANGED <<lease, latches, waiting, seenReleased, seenRevoked>>
+                /\ UNCHANGED <<lease, ring, latches, waiting, seenReleased, seenRevoked, kept>>
              \/ /\ YieldReason \notin {"none", "revoked"} /\ ~RingIsEmpty
                 /\ pc' = [pc EXCEPT !["producer"] = "PublishAndWait"]
-                /\ UNCHANGED <<lease, latches, waiting, seenReleased, seenRevoked>>
+                /\ UNCHANGED <<lease, ring, latches, waiting, seenReleased, seenRevoked, kept>>
              \/ /\ YieldReason # "none" \/ "error" \in Events
+                /\ kept' = KeptAtYield
                 /\ lease' = Ring!Yield(lease)
                 /\ waiting' = waiting \ {"producer"}
                 /\ latches' = (latches \cup ({"startup"}))
                 /\ seenReleased' = 0
                 /\ seenRevoked' = FALSE
                 /\ pc' = [pc EXCEPT !["producer"] = "AcceptLease"]
+                /\ ring' = ring
           /\ UNCHANGED << flushed, newest, walrcv, pause, promote, shutdown, 
                           redo, barrier, finished, gone, readLSN, record, 
-                          flushedUpto, seenPublished, seenYield, bufferTLI >>
+                          aborted, flushedUpto, seenPublished, seenYield, 
+                          updatesMinRec >>
 
 Publish == /\ pc["producer"] = "Publish"
            /\ ~gone
@@ -796,8 +854,9 @@ Publish == /\ pc["producer"] = "Publish"
            /\ barrier' = FALSE
            /\ pc' = [pc EXCEPT !["producer"] = "Decode"]
            /\ UNCHANGED << flushed, newest, walrcv, pause, promote, shutdown, 
-                           redo, finished, gone, readLSN, record, flushedUpto, 
-                           seenPublished, seenYield, bufferTLI >>
+                           redo, ring, finished, gone, readLSN, record, 
+                           aborted, flushedUpto, seenPublished, seenYield, 
+                           kept, updatesMinRec >>
 
 PublishAndWait == /\ pc["producer"] = "PublishAndWait"
                   /\ ~gone
@@ -817,9 +876,10 @@ PublishAndWait == /\ pc["producer"] = "PublishAndWait"
                              /\ lease' = Ring!Publish(lease, PublishedBeforeSleep)
                              /\ pc' = [pc EXCEPT !["producer"] = "WaitForReplay"]
                   /\ UNCHANGED << flushed, newest, walrcv, pause, promote, 
-                                  shutdown, redo, barrier, finished, gone, 
-                                  readLSN, record, flushedUpto, seenPublished, 
-                                  seenYield, bufferTLI >>
+                                  shutdown, redo, ring, barrier, finished, 
+                                  gone, readLSN, record, aborted, flushedUpto, 
+                                  seenPublished, seenYield, kept, 
+                                  updatesMinRec >>
 
 WaitForReplay == /\ pc["producer"] = "WaitForReplay"
                  /\ ~gone
@@ -828,10 +888,11 @@ WaitForReplay == /\ pc["producer"] = "WaitForReplay"
                  /\ barrier' = (barrier /\ ~AbsorbsWhileFull)
                  /\ pc' = [pc EXCEPT !["producer"] = "PublishAndWait"]
                  /\ UNCHANGED << flushed, newest, walrcv, pause, promote, 
-                                 shutdown, redo, lease, waiting, finished, 
-                                 gone, readLSN, record, flushedUpto, 
-                                 seenPublished, seenYield, seenReleased, 
-                                 seenRevoked, bufferTLI >>
+                                 shutdown, redo, lease, ring, waiting, 
+                                 finished, gone, readLSN, record, aborted, 
+                                 flushedUpto, seenPublished, seenYield, 
+                                 seenReleased, seenRevoked, kept, 
+                                 updatesMinRec >>
 
 Producer == AcceptLease \/ WaitForLease \/ Decode \/ Publish
                \/ PublishAndWait \/ WaitForReplay
@@ -841,30 +902,31 @@ Outside == /\ pc["world"] = "Outside"
                  /\ \E lsn \in (flushed + 1)..LastLSN:
                       flushed' = lsn
                  /\ latches' = (latches \cup ({"startup"}))
-                 /\ UNCHANGED <<newest, walrcv, pause, promote, shutdown, redo, lease, waiting, barrier, gone, seenReleased, seenRevoked>>
+                 /\ UNCHANGED <<newest, walrcv, pause, promote, shutdown, redo, lease, ring, waiting, barrier, gone, seenReleased, seenRevoked, updatesMinRec>>
               \/ /\ "disconnect" \in Events /\ walrcv = "streaming"
                  /\ walrcv' = "lost"
                  /\ latches' = (latches \cup ({"startup"}))
-                 /\ UNCHANGED <<flushed, newest, pause, promote, shutdown, redo, lease, waiting, barrier, gone, seenReleased, seenRevoked>>
+                 /\ UNCHANGED <<flushed, newest, pause, promote, shutdown, redo, lease, ring, waiting, barrier, gone, seenReleased, seenRevoked, updatesMinRec>>
               \/ /\ Fork # 0 /\ newest = 1
                  /\ newest' = 2
-                 /\ UNCHANGED <<flushed, walrcv, pause, promote, shutdown, redo, lease, latches, waiting, barrier, gone, seenReleased, seenRevoked>>
+                 /\ UNCHANGED <<flushed, walrcv, pause, promote, shutdown, redo, lease, ring, latches, waiting, barrier, gone, seenReleased, seenRevoked, updatesMinRec>>
               \/ /\ "pause" \in Events /\ pause = "none" /\ ~promote
                  /\ pause' = "requested"
                  /\ latches' = (latches \cup ({"startup"}))
-                 /\ UNCHANGED <<flushed, newest, walrcv, promote, shutdown, redo, lease, waiting, barrier, gone, seenReleased, seenRevoked>>
+                 /\ UNCHANGED <<flushed, newest, walrcv, promote, shutdown, redo, lease, ring, waiting, barrier, gone, seenReleased, seenRevoked, updatesMinRec>>
               \/ /\ pause = "confirmed"
                  /\ pause' = "over"
-                 /\ UNCHANGED <<flushed, newest, walrcv, promote, shutdown, redo, lease, latches, waiting, barrier, gone, seenReleased, seenRevoked>>
+                 /\ UNCHANGED <<flushed, newest, walrcv, promote, shutdown, redo, lease, ring, latches, waiting, barrier, gone, seenReleased, seenRevoked, updatesMinRec>>
               \/ /\ "promote" \in Events /\ ~promote
                  /\ promote' = TRUE
                  /\ latches' = (latches \cup ({"startup"}))
-                 /\ UNCHANGED <<flushed, newest, walrcv, pause, shutdown, redo, lease, waiting, barrier, gone, seenReleased, seenRevoked>>
+                 /\ UNCHANGED <<flushed, newest, walrcv, pause, shutdown, redo, lease, ring, waiting, barrier, gone, seenReleased, seenRevoked, updatesMinRec>>
               \/ /\ "shutdown" \in Events /\ ~shutdown
                  /\ shutdown' = TRUE
                  /\ latches' = (latches \cup ({"startup"}))
-                 /\ UNCHANGED <<flushed, newest, walrcv, pause, promote, redo, lease, waiting, barrier, gone, seenReleased, seenRevoked>>
+                 /\ UNCHANGED <<flushed, newest, walrcv, pause, promote, redo, lease, ring, waiting, barrier, gone, seenReleased, seenRevoked, updatesMinRec>>
               \/ /\ "death" \in Events /\ ~gone
+                 /\ ring' = {r \in ring : r.lsn <= lease.published}
                  /\ lease' = Ring!Exit(lease)
                  /\ waiting' = waiting \ {"producer"}
                  /\ latches' = (latches \cup ({"startup"}))
@@ -872,15 +934,19 @@ Outside == /\ pc["world"] = "Outside"
                  /\ seenRevoked' = FALSE
                  /\ gone' = TRUE
                  /\ barrier' = FALSE
-                 /\ UNCHANGED <<flushed, newest, walrcv, pause, promote, shutdown, redo>>
+                 /\ UNCHANGED <<flushed, newest, walrcv, pause, promote, shutdown, redo, updatesMinRec>>
               \/ /\ "evict" \in Events /\ Redo!Applying(redo)
                  /\ redo' = Redo!FlushPage(redo, redo.current.lsn, redo.mode)
-                 /\ UNCHANGED <<flushed, newest, walrcv, pause, promote, shutdown, lease, latches, waiting, barrier, gone, seenReleased, seenRevoked>>
+                 /\ UNCHANGED <<flushed, newest, walrcv, pause, promote, shutdown, lease, ring, latches, waiting, barrier, gone, seenReleased, seenRevoked, updatesMinRec>>
+              \/ /\ "evict" \in Events /\ ~Redo!Ended(redo)
+                 /\ updatesMinRec' = (updatesMinRec /\ ~(RemembersCrashMode /\ redo.mode = "crash"))
+                 /\ redo' = Redo!FlushPage(redo, redo.last.lsn, IF updatesMinRec' THEN redo.mode ELSE "crash")
+                 /\ UNCHANGED <<flushed, newest, walrcv, pause, promote, shutdown, lease, ring, latches, waiting, barrier, gone, seenReleased, seenRevoked>>
               \/ /\ pc["startup"] \in {"WaitForWAL", "Done"}
-                 /\ UNCHANGED <<flushed, newest, walrcv, pause, promote, shutdown, redo, lease, latches, waiting, barrier, gone, seenReleased, seenRevoked>>
+                 /\ UNCHANGED <<flushed, newest, walrcv, pause, promote, shutdown, redo, lease, ring, latches, waiting, barrier, gone, seenReleased, seenRevoked, updatesMinRec>>
            /\ pc' = [pc EXCEPT !["world"] = "Outside"]
-           /\ UNCHANGED << finished, readLSN, record, flushedUpto, 
-                           seenPublished, seenYield, bufferTLI >>
+           /\ UNCHANGED << finished, readLSN, record, aborted, flushedUpto, 
+                           seenPublished, seenYield, kept >>
 
 World == Outside
 
@@ -900,15 +966,15 @@ Serial == INSTANCE SerialRedo
 RefinesSerial == Serial!Spec
 
 InUse == {record} \ {NoRecord}
-Unapplied == Ring!Queued(lease) \cup InUse
+Unapplied == Queued \cup InUse
 OnHistory(r) == r = RecordAt(redo.tli, r.lsn)
 ProducerReads == ~gone /\ pc["producer"] \notin {"AcceptLease", "WaitForLease"}
 
 AppliedIsPrefix ==
     Redo!AppliedIsPrefix(redo, Found(redo.tli, redo.last.lsn + 1, Available, TRUE))
 SingleReader == Ring!SingleReader(lease, pc["startup"] \in {"ReadRecord", "NoWAL"}, ProducerReads)
-WithinLease == Ring!WithinLease(lease, Available)
-SlotStable == Ring!SlotStable(lease, InUse)
+WithinLease == \A r \in ring : Ring!WithinLease(lease, r.lsn, Available)
+SlotStable == Ring!SlotStable(lease, lease.taken - Cardinality(InUse), RingCap)
 MinRecSound == Redo!MinRecSound(redo, FirstMinRec)
 ConsistentSound == Redo!ConsistentSound(redo)
 TimelineAgrees == Redo!TimelineAgrees(redo, Unapplied, IsSwitch, OnHistory)

@@ -17,6 +17,8 @@
 (*  - shm_mq's insides.  A send is atomic and flushed, a record takes one  *)
 (*    place, and other messages take none.  So no record is too large.     *)
 (*  - Bytes, pages, segments, stale records, buffers and prefetching.      *)
+(*  - Writes by the checkpointer and the bgwriter, and the walreceiver's   *)
+(*    exit, which is part of the step that asks for it.                    *)
 (*  - Weak memory.  SetLatch is part of the step that calls for it, and    *)
 (*    ResetLatch part of the wait before it.                               *)
 (*  - The rest of the state that reading and replay share: receipt times,  *)

@@ -7,17 +7,16 @@
 (*                                                                         *)
 (* Exit takes granted or accepted to yielded, and Resume takes yielded to  *)
 (* none.  Decode and Take are local to a process; each other primitive is  *)
-(* done under the pipeline's spinlock.  A position in the ring is named by *)
-(* the LSN of the record that ends there.                                  *)
+(* done under the pipeline's spinlock.  A position in the ring only grows. *)
+(* It counts records in a model, and bytes in a trace.                     *)
 (***************************************************************************)
 EXTENDS Integers
 
 Lease(state, tli, start, limit) ==
     [state     |-> state,
      tli       |-> tli,     \* whose file is to be read
-     limit     |-> limit,   \* the last record that may be decoded
+     limit     |-> limit,   \* the LSN at which the last record may end
      revoked   |-> FALSE,
-     ring      |-> {},      \* the records whose slots are intact
      decoded   |-> start,   \* producer.inserted
      published |-> start,
      taken     |-> start,   \* consumer.taken
@@ -26,18 +25,15 @@ Lease(state, tli, start, limit) ==
 NoLease == Lease("none", 0, 0, 0)
 
 Held(l) == l.state # "none"
-\* The records that the startup process has yet to take.
-Queued(l) == {record \in l.ring : record.lsn > l.taken}
 
 (* The startup process's primitives *)
 
 CanGrant(l) == l.state = "none"
 Grant(tli, start, limit) == Lease("granted", tli, start, limit)
 
-NextRecord(l) == CHOOSE record \in l.ring : record.lsn = l.taken + 1
-Take(l, released) == [l EXCEPT !.taken = @ + 1, !.released = released]
+Take(l, position) == [l EXCEPT !.taken = position]
 
-Release(l) == [l EXCEPT !.released = l.taken]
+Release(l, position) == [l EXCEPT !.released = position]
 
 Revoke(l) == IF Held(l) THEN [l EXCEPT !.revoked = TRUE] ELSE l
 
@@ -49,19 +45,14 @@ Resume == NoLease
 CanAccept(l) == l.state = "granted"
 Accept(l) == [l EXCEPT !.state = "accepted"]
 
-\* The new record overwrites the slots of those up to the LSN `reused`.
-Decode(l, record, reused) ==
-    [l EXCEPT !.decoded = record.lsn, !.ring = {old \in @ : old.lsn > reused} \cup {record}]
+Decode(l, position) == [l EXCEPT !.decoded = position]
 
 Publish(l, position) == [l EXCEPT !.published = position]
 
 Yield(l) == [l EXCEPT !.state = "yielded", !.published = l.decoded]
 
 \* An exit publishes nothing, so the batch in progress is lost.
-Exit(l) ==
-    IF l.state \in {"granted", "accepted"}
-    THEN [l EXCEPT !.state = "yielded", !.ring = {record \in @ : record.lsn <= l.published}]
-    ELSE l
+Exit(l) == IF l.state \in {"granted", "accepted"} THEN [l EXCEPT !.state = "yielded"] ELSE l
 
 (* Properties *)
 
@@ -69,12 +60,10 @@ SingleReader(l, startupReads, producerReads) ==
     /\ startupReads => ~Held(l)
     /\ producerReads => l.state = "accepted"
 
-\* `flushed` is the last record that is safely on disk.
-WithinLease(l, flushed) == \A record \in l.ring : record.lsn <= l.limit /\ record.lsn <= flushed
+\* A record in the ring ends at `lsn`, and the WAL is on disk up to `flushed`.
+WithinLease(l, lsn, flushed) == lsn <= l.limit /\ lsn <= flushed
 
-\* `inUse` holds the record that the startup process is looking at, if any.
-SlotStable(l, inUse) ==
-    Held(l) => /\ l.taken <= l.published
-               /\ inUse \subseteq l.ring
-               /\ \A lsn \in (l.taken + 1)..l.published : \E record \in l.ring : record.lsn = lsn
+\* The startup process is done with the slots before the position `needed`.
+SlotStable(l, needed, capacity) ==
+    Held(l) => l.taken <= l.published /\ l.decoded - needed <= capacity
 =============================================================================

@@ -30,30 +30,47 @@ ReplayEnd(r) == IF Applying(r) THEN r.current.lsn ELSE r.last.lsn
 
 ApplyBegin(r, record) == [r EXCEPT !.current = record]
 
-\* The end of ApplyWalRecord, with CheckRecoveryConsistency.
-ApplyEnd(r) ==
-    [r EXCEPT !.last = r.current, !.current = NoRecord, !.reported = FALSE,
-              !.consistent = @ \/ (r.mode # "crash" /\ r.current.lsn >= r.minRec)]
+Applied(r) == [r EXCEPT !.last = r.current, !.current = NoRecord, !.reported = FALSE]
 
-\* FlushBuffer.  XLogFlush raises minRecoveryPoint only in a process that
-\* believes itself to be in archive recovery.
-FlushPage(r, pageLSN, believedMode) ==
-    [r EXCEPT !.newestPage = Max(@, pageLSN),
-              !.minRec = IF believedMode = "crash" THEN @ ELSE Max(@, ReplayEnd(r))]
+BecomeConsistent(r) == [r EXCEPT !.consistent = TRUE]
 
-\* SwitchIntoArchiveRecovery and the consistency check after it, both of which
-\* take the reader's position for that of replay.
-EnterArchive(r, mode, readLSN) ==
-    [r EXCEPT !.mode = mode, !.minRec = Max(@, readLSN), !.consistent = readLSN >= r.minRec]
+\* UpdateControlFile
+SetMinRec(r, lsn) == [r EXCEPT !.minRec = lsn]
 
-\* rescanLatestTimeLine
-Rescan(r, newest, fork) == IF r.last.lsn < fork THEN [r EXCEPT !.tli = newest] ELSE r
+\* smgrwrite
+WritePage(r, pageLSN) == [r EXCEPT !.newestPage = Max(@, pageLSN)]
+
+\* SwitchIntoArchiveRecovery, which takes the reader's position for replay's.
+SwitchMode(r, mode, readLSN) == [r EXCEPT !.mode = mode, !.minRec = Max(@, readLSN)]
+
+\* A timeline can be followed unless replay is past `shared`, the last LSN
+\* that it has in common with the present one.
+CanFollow(r, shared) == r.last.lsn <= shared
+Follow(r, tli) == [r EXCEPT !.tli = tli]
 
 \* WalRcvForceReply
 Reply(r) == [r EXCEPT !.reported = TRUE]
 
 \* FinishWalRecovery
 Finish(r, endOfLog, aborted) == [r EXCEPT !.end = <<endOfLog, aborted>>]
+
+(* How stock code combines them *)
+
+CheckRecoveryConsistency(r) ==
+    IF r.mode # "crash" /\ r.last.lsn >= r.minRec THEN BecomeConsistent(r) ELSE r
+
+ApplyEnd(r) == CheckRecoveryConsistency(Applied(r))
+
+EnterArchive(r, mode, readLSN) == CheckRecoveryConsistency(SwitchMode(r, mode, readLSN))
+
+\* FlushBuffer.  XLogFlush raises minRecoveryPoint only in a process that
+\* believes itself to be in archive recovery.
+FlushPage(r, pageLSN, believedMode) ==
+    WritePage(IF believedMode = "crash" \/ pageLSN <= r.minRec THEN r
+              ELSE SetMinRec(r, ReplayEnd(r)), pageLSN)
+
+\* rescanLatestTimeLine.  `fork` is the first record of timeline `newest`.
+Rescan(r, newest, fork) == IF CanFollow(r, fork - 1) THEN Follow(r, newest) ELSE r
 
 (* Properties *)
 

@@ -3,6 +3,7 @@
 EXTENDS PipelineRedo
 
 No == FALSE
+Yes == TRUE
 Never(r) == FALSE
 AllTaken == Ring!Held(lease) /\ lease.taken = lease.published
 
@@ -14,11 +15,13 @@ EvenIfNotYielded == TRUE
 DecodePosition == lease.decoded
 ReadPosition == readLSN
 UnlessJustResumed == ~seenYield
-UnlessFirstOfLease == lease.ring # {}
+UnlessFirstOfLease == ring # {}
 WholeSegment == SegmentEnd
-KeptBuffer == IF bufferTLI = 0 THEN lease.tli ELSE bufferTLI
+\* One large read reaches past the limit, to all that is written of the file.
+WholeRead == IF kept.end > lease.decoded THEN kept ELSE [tli |-> lease.tli, end |-> Written]
+AlreadyConsistent == Redo!BecomeConsistent(FirstRedo)
 IncludingThisRecord == lease.taken + 1
-OnceRingIsDrained == PastTarget(record.lsn) /\ Ring!Queued(lease) = {}
+OnceRingIsDrained == PastTarget(record.lsn) /\ Queued = {}
 OnlyWholeBatches == lease.published
 StartupLatchReset == latches \ {"startup"}
 LatchesUntouched == latches
@@ -31,24 +34,25 @@ AsleepOnFullRing ==
     /\ lease.decoded - lease.released = RingCap
 
 Recovers == Redo!Ended(redo) /\ redo.last.lsn = LastLSN
-Overlaps == Decoding /\ Redo!Applying(redo) /\ Ring!Queued(lease) # {}
+Overlaps == Decoding /\ Redo!Applying(redo) /\ Queued # {}
 YieldsAtLimit == Decoding /\ YieldReason = "limit"
 YieldsAtInvalid == Decoding /\ YieldReason = "invalid"
 YieldsAtOversized == Decoding /\ YieldReason = "oversized"
 YieldsAtSwitch == Decoding /\ YieldReason = "barrier"
 YieldsWhenRevoked == Decoding /\ YieldReason = "revoked"
+YieldsAtError == ~gone /\ Ring!CanResume(lease) /\ ~lease.revoked /\ YieldReason = "none"
 YieldIsDelayed == ~gone /\ pc["producer"] = "WaitForReplay" /\ YieldReason = "limit"
 BarrierWithFullRing == barrier /\ lease.decoded - lease.released = RingCap
 DeathLosesBatch == gone /\ lease.decoded > lease.published
 DeathWithFullRing == gone /\ lease.published - lease.released = RingCap
 EndsAtTornRecord == Redo!Ended(redo) /\ redo.end[2] # 0
-RevokeWithQueue == pc["startup"] = "Revoke" /\ AsleepOnFullRing /\ Ring!Queued(lease) # {}
-LeaseAfterArchiveSwitch == StartsInCrash /\ redo.mode # "crash" /\ lease.ring # {}
+RevokeWithQueue == pc["startup"] = "Revoke" /\ AsleepOnFullRing /\ Queued # {}
+LeaseAfterArchiveSwitch == StartsInCrash /\ redo.mode # "crash" /\ ring # {}
 MinRecAdvances == redo.minRec > InPgWal
-LeaseWhileStreaming == walrcv = "streaming" /\ lease.ring # {}
-LeaseOnNewTimeline == \E r \in lease.ring : r.tli = 2
+LeaseWhileStreaming == walrcv = "streaming" /\ ring # {}
+LeaseOnNewTimeline == \E r \in ring : r.tli = 2
 ForkIsPassed == newest = 2 /\ redo.tli = 1 /\ redo.last.lsn >= Fork
 PausedWithFullRing == pause = "confirmed" /\ AsleepOnFullRing
-PromoteWithQueue == promote /\ Ring!Queued(lease) # {}
+PromoteWithQueue == promote /\ Queued # {}
 ShutdownWithFullRing == pc["startup"] = "Exit" /\ shutdown /\ AsleepOnFullRing
 =============================================================================

@@ -1,0 +1,91 @@
+"""Scenarios for PipelineRedo, and what they share.
+
+They run on any server. One that has our pipeline gets it forced on, with its smallest queue,
+which some 300 inserts fill.
+"""
+
+from functools import cache
+from pathlib import Path
+
+from pgspec.server import Lab, Node, Settings
+
+ROWS = 400
+SMALL_SEGMENTS = "--wal-segsize=1"
+
+_FORCED: Settings = {
+    "wal_pipeline": True,
+    "wal_pipeline_queue_size": "64kB",
+    "debug_wal_pipeline_threshold": 0,
+}
+
+
+def pipeline(lab: Lab) -> Settings:
+    """Turn on whatever pipeline the server has under the name wal_pipeline."""
+    known = _settings_of(lab.programs.bindir, lab)
+    if "wal_pipeline_queue_size" in known:
+        return _FORCED
+    return {"wal_pipeline": True} if "wal_pipeline" in known else {}
+
+
+def has_lease(lab: Lab) -> bool:
+    """Whether the server has our pipeline."""
+    return pipeline(lab) is _FORCED
+
+
+@cache
+def _settings_of(_bindir: Path, lab: Lab) -> frozenset[str]:
+    described = lab.programs.run("postgres", "--describe-config")
+    return frozenset(line.partition("\t")[0] for line in described.splitlines())
+
+
+def started_primary(lab: Lab, settings: Settings | None = None) -> Node:
+    """A running primary with an empty table t."""
+    common: Settings = {"wal_keep_size": "1GB", "bgwriter_lru_maxpages": 0, **pipeline(lab)}
+    primary = lab.initdb("primary", {**common, **(settings or {})}, SMALL_SEGMENTS).start()
+    primary.sql("create table t (id int, pad text)")
+    return primary
+
+
+def insert(rows: int) -> str:
+    """A statement that writes one WAL record for each row."""
+    return f"insert into t select generate_series(1, {rows}), repeat('x', 100)"
+
+
+def archive_of(lab: Lab, primary: Node) -> Settings:
+    """Stop the primary, and return the settings that recover from its WAL as from an archive."""
+    primary.sql("select pg_switch_wal()")
+    primary.stop()
+    return {"restore_command": f"cp ../{primary.name}/pg_wal/%f %p"}
+
+
+def recovering_from_backup(lab: Lab, name: str, primary: Node) -> Node:
+    """A base backup, not started, that will do archive recovery."""
+    node = lab.basebackup(name, primary, {"primary_conninfo": ""})
+    (node.datadir / "standby.signal").unlink()
+    node.write("recovery.signal")
+    return node
+
+
+def wait_for_full_queue(lab: Lab, node: Node, startup_waits_for: str) -> None:
+    """Wait until the startup process is held, and our producer has run out of room."""
+    waits = "select count(*) = 1 from pg_stat_activity where wait_event = %s"
+    node.wait_until(waits, startup_waits_for)
+    if has_lease(lab):
+        node.wait_until(waits, "WalPipelineReplay")
+        node.wait_until("select queued_bytes > 32 * 1024 from pg_stat_recovery_pipeline")
+
+
+def set_delay(node: Node, delay: str) -> None:
+    """Hold replay at the next commit record for so long."""
+    node.configure({"recovery_min_apply_delay": delay})
+    node.sql("select pg_reload_conf()")
+
+
+def positive(number: int) -> bool:
+    """For a count in an event."""
+    return number > 0
+
+
+def valid(lsn: str) -> bool:
+    """For a position in an event."""
+    return lsn != "0/0"

@@ -1,0 +1,360 @@
+------------------------- MODULE TracePipelineRedo -------------------------
+(***************************************************************************)
+(* Maps each event of a real recovery to a primitive of RedoState or       *)
+(* LeaseRing, which the models use too.  For an event named X the stepper  *)
+(* takes OnX(e), and then checks the properties.                           *)
+(*                                                                         *)
+(* The events down to Finish come from stock code, and hold any server to  *)
+(* what SerialRedo says, whichever process reads the WAL.  The rest come   *)
+(* from patches/pipeline-redo alone.                                       *)
+(*                                                                         *)
+(* A Wal event is not the server's.  It is the next line of pg_waldump's   *)
+(* output, along the history of the target timeline.  Which record comes   *)
+(* next, whether any does, and whether it is past the recovery target are  *)
+(* all decided from those.  As in the models, a record is known by the LSN *)
+(* at which it ends.                                                       *)
+(*                                                                         *)
+(* Left out:                                                               *)
+(*  - Latches, sleeps and signal barriers: a trace shows no liveness.      *)
+(*  - What a record does, and its bytes beyond its length, xid and rmgr.   *)
+(*  - WAL that was in the archive alone, and that recovery never fetched.  *)
+(*  - minRecoveryPoint before the end of a base backup is replayed.        *)
+(*  - Any queue of a patch's own, which has no trace points.               *)
+(***************************************************************************)
+EXTENDS Integers, Logged
+
+Redo == INSTANCE RedoState
+Ring == INSTANCE LeaseRing
+
+VARIABLES
+    redo,       \* as in PipelineRedo
+    lease,
+    pause,      \* "none", "requested", "confirmed", or "stuck" within a record
+    promote,
+    given,      \* what this recovery began with, and its target
+    next,       \* the record that pg_waldump has after the last one applied
+    stopAt,     \* the last LSN that the target admits, or 0 until that is known
+    control,    \* pg_control as last written
+    reader,     \* ReadRecord's position and abortedRecPtr
+    stream,     \* whether the open file is being streamed, and what is flushed
+    slots       \* the ring's size, the first position needed, the newest record
+
+NoRecord == Redo!NoRecord
+Beyond == 2147483647
+
+NothingGiven == [requested |-> "none", minRec |-> 0, target |-> "none"]
+NoSlots == [capacity |-> 0, needed |-> 0, newest |-> 0]
+Idle == Redo!Start(NoRecord, "crash", 0, 0, 0)
+NoControl == [minRec |-> 0, backup |-> FALSE]
+ReaderAt(lsn) == [lsn |-> lsn, aborted |-> 0, mustRead |-> FALSE]
+NoStream == [open |-> FALSE, tli |-> 0, flushed |-> 0]
+
+TraceInit ==
+    /\ redo = Idle /\ lease = Ring!NoLease /\ pause = "none" /\ promote = FALSE
+    /\ given = NothingGiven /\ next = NoRecord /\ stopAt = 0 /\ control = NoControl
+    /\ reader = ReaderAt(0) /\ stream = NoStream /\ slots = NoSlots
+
+requests == <<pause, promote>>
+facts == <<given, next, stopAt>>
+pipeline == <<lease, slots>>
+Nothing == UNCHANGED <<redo, requests, facts, control, reader, stream, pipeline>>
+
+Begun == given.requested # "none"
+Recovering == Begun /\ ~Redo!Ended(redo)
+
+-----------------------------------------------------------------------------
+(* The server's life cycle.  Each event is written before its effect can   *)
+(* be seen, so an unfinished one had none.                                 *)
+
+OnStart(e) ==
+    /\ redo' = Idle /\ lease' = Ring!NoLease /\ pause' = "none" /\ promote' = FALSE
+    /\ given' = NothingGiven /\ next' = NoRecord /\ stopAt' = 0 /\ control' = NoControl
+    /\ reader' = ReaderAt(0) /\ stream' = NoStream /\ slots' = NoSlots
+OnStop(e) == Nothing
+OnCrash(e) == Nothing
+OnUnfinished(e) == Nothing
+
+\* Redo begins once for each start of the server.
+NotYetBegun == ~Begun
+
+\* In archive recovery, the pages on disk may be as new as minRecoveryPoint.
+OnBegin(e) ==
+    /\ NotYetBegun
+    /\ redo' = Redo!Start([tli |-> e.tli, lsn |-> e.lsn], e.mode, e.target_tli, control.minRec,
+                          IF e.mode = "crash" THEN 0 ELSE control.minRec)
+    /\ given' = [requested |-> e.requested, minRec |-> control.minRec, target |-> e.target,
+                 inclusive |-> e.inclusive, lsn |-> e.target_lsn, xid |-> e.target_xid,
+                 time |-> e.target_time, name |-> e.target_name]
+    /\ reader' = ReaderAt(e.lsn) /\ pause' = "none"
+    /\ UNCHANGED <<promote, next, stopAt, control, stream, pipeline>>
+
+-----------------------------------------------------------------------------
+(* The WAL, and what the recovery target makes of it *)
+
+RecordOf(e) ==
+    [tli |-> e.tli, lsn |-> e.end, start |-> e.lsn, rmgr |-> e.rmgr, len |-> e.len, xid |-> e.xid]
+
+Earlier(a, b) == a[1] < b[1] \/ (a[1] = b[1] /\ a[2] < b[2])
+
+IsTarget(w) ==
+    CASE given.target = "lsn" -> w.lsn >= given.lsn
+      [] given.target = "xid" -> w.ends # 0 /\ w.ends = given.xid
+      [] given.target = "name" -> w.name # "" /\ w.name = given.name
+      [] given.target = "time" ->
+            w.ends # 0 /\ IF given.inclusive THEN Earlier(given.time, w.time)
+                                             ELSE ~Earlier(w.time, given.time)
+      [] OTHER -> FALSE
+
+TargetIsApplied == given.target = "name" \/ (given.target # "time" /\ given.inclusive)
+
+\* If recovery skips records, `next` stays the first that it skipped.
+OnWal(e) ==
+    IF next # NoRecord THEN Nothing
+    ELSE /\ next' = RecordOf(e)
+         /\ stopAt' = IF stopAt # 0 \/ ~IsTarget(e) THEN stopAt
+                      ELSE IF TargetIsApplied THEN e.end ELSE redo.last.lsn
+         /\ UNCHANGED <<redo, requests, given, control, reader, stream, pipeline>>
+
+-----------------------------------------------------------------------------
+(* Reading *)
+
+\* The startup process reads no WAL while the producer has the lease.
+SingleReader == Ring!SingleReader(lease, TRUE, FALSE)
+
+Flushed == IF stream.open THEN stream.flushed ELSE Beyond
+
+OnOpen(e) ==
+    /\ SingleReader
+    /\ stream' = [stream EXCEPT !.open = e.streamed]
+    /\ UNCHANGED <<redo, requests, facts, control, reader, pipeline>>
+
+\* No WAL arrives once recovery has ended.
+StillReceiving == ~Redo!Ended(redo)
+
+\* A new walreceiver starts over at the beginning of a segment.
+OnFlush(e) ==
+    /\ StillReceiving
+    /\ stream' = [stream EXCEPT !.tli = e.tli,
+                                !.flushed = IF e.tli = stream.tli THEN Redo!Max(@, e.lsn) ELSE e.lsn]
+    /\ UNCHANGED <<redo, requests, facts, control, reader, pipeline>>
+
+OnRead(e) ==
+    /\ SingleReader
+    /\ reader' = [reader EXCEPT !.lsn = e.end, !.mustRead = FALSE]
+    /\ UNCHANGED <<redo, requests, facts, control, stream, pipeline>>
+
+\* Only crash recovery writes on after a torn record, and so must mark it.
+OnNoRecord(e) ==
+    /\ SingleReader
+    /\ reader' = [reader EXCEPT !.aborted = IF given.requested = "crash" THEN e.aborted ELSE 0]
+    /\ UNCHANGED <<redo, requests, facts, control, stream, pipeline>>
+
+\* The mode and the timeline change only once all that was read is applied.
+DecideOnlyDrained == reader.lsn = redo.last.lsn /\ ~Redo!Applying(redo) /\ ~Ring!Held(lease)
+
+\* Only a crash recovery that was asked for more switches.
+ArchiveIsRequested == Recovering /\ redo.mode = "crash" /\ given.requested # "crash"
+
+OnEnterArchive(e) ==
+    /\ ArchiveIsRequested /\ DecideOnlyDrained
+    /\ redo' = Redo!SwitchMode(redo, given.requested, e.lsn)
+    /\ UNCHANGED <<requests, facts, control, reader, stream, pipeline>>
+
+\* A timeline can be followed only if replay has not passed its fork.
+ForkIsAhead(e) == e.tli > redo.tli /\ Redo!CanFollow(redo, e.fork)
+
+\* Before redo, a standby may look for its checkpoint on a newer timeline.
+OnRescan(e) ==
+    IF ~Begun THEN Nothing
+    ELSE /\ DecideOnlyDrained /\ ForkIsAhead(e)
+         /\ redo' = Redo!Follow(redo, e.tli)
+         /\ UNCHANGED <<requests, facts, control, reader, stream, pipeline>>
+
+-----------------------------------------------------------------------------
+(* Applying *)
+
+\* Records are applied one at a time, between the start and the end of redo.
+BetweenRecords == Recovering /\ ~Redo!Applying(redo)
+
+\* A record that is being streamed is applied only once it is flushed.
+IsFlushed(e) == e.lsn + e.len <= Flushed
+
+OnApplyBegin(e) ==
+    /\ BetweenRecords /\ IsFlushed(e)
+    /\ redo' = Redo!ApplyBegin(redo, RecordOf(e))
+    /\ UNCHANGED <<requests, facts, control, reader, stream, pipeline>>
+
+\* Redo ends with the record that it began with.
+SameRecord(e) == Redo!Applying(redo) /\ Agrees("end", redo.current.lsn, e.end)
+
+\* A record whose redo has confirmed a pause is never finished.
+NotStuck == pause # "stuck"
+
+OnApplyEnd(e) ==
+    /\ SameRecord(e) /\ NotStuck
+    /\ redo' = Redo!Applied(redo) /\ next' = NoRecord
+    /\ slots' = [slots EXCEPT !.needed = lease.taken]
+    /\ UNCHANGED <<requests, given, stopAt, control, reader, stream, lease>>
+
+OnControl(e) ==
+    IF Redo!Ended(redo) THEN Nothing
+    ELSE /\ control' = [minRec |-> e.min_rec, backup |-> e.backup]
+         /\ redo' = Redo!SetMinRec(redo, e.min_rec)
+         /\ UNCHANGED <<requests, facts, reader, stream, pipeline>>
+
+OnWrite(e) ==
+    IF ~Recovering THEN Nothing
+    ELSE /\ redo' = Redo!WritePage(redo, e.lsn)
+         /\ UNCHANGED <<requests, facts, control, reader, stream, pipeline>>
+
+\* The files are consistent only in archive recovery, past the end of any backup.
+PastBackup == Recovering /\ redo.mode # "crash" /\ ~control.backup
+
+OnConsistent(e) ==
+    /\ PastBackup
+    /\ redo' = Redo!BecomeConsistent(redo)
+    /\ stopAt' = IF given.target = "immediate" /\ stopAt = 0 THEN redo.last.lsn ELSE stopAt
+    /\ UNCHANGED <<requests, given, next, control, reader, stream, pipeline>>
+
+\* Queries are admitted only once this recovery has reached consistency.
+IsConsistent == redo.consistent
+
+OnHotStandby(e) == IsConsistent /\ Nothing
+
+\* RecoveryRequiresIntParameter pauses within a record, and then ends the server.
+OnPause(e) ==
+    /\ pause' = IF e.state # "confirmed" THEN e.state
+                ELSE IF pause = "stuck" \/ (e.proc = "startup" /\ Redo!Applying(redo)) THEN "stuck"
+                ELSE "confirmed"
+    /\ UNCHANGED <<redo, promote, facts, control, reader, stream, pipeline>>
+
+OnPromote(e) ==
+    promote' = TRUE /\ UNCHANGED <<redo, pause, facts, control, reader, stream, pipeline>>
+
+\* Short of its target, a standby ends recovery only when it is promoted.
+StandbyIsPromoted == redo.mode = "standby" /\ redo.last.lsn # stopAt => promote
+
+\* Recovery that was asked to use the archive does not end without trying it.
+ArchiveWasTried == redo.last.lsn # stopAt => redo.mode = given.requested
+
+\* When recovery ends, neither the producer nor the walreceiver is at work on WAL.
+QuietAtEnd(e) == ~Ring!Held(lease) /\ ~e.receiving
+
+OnFinish(e) ==
+    /\ BetweenRecords /\ QuietAtEnd(e) /\ StandbyIsPromoted /\ ArchiveWasTried
+    /\ redo' = Redo!Finish(redo, e.end, e.aborted)
+    /\ UNCHANGED <<requests, facts, control, reader, stream, pipeline>>
+
+-----------------------------------------------------------------------------
+(* Only patches/pipeline-redo emits these, so only it is held to them.     *)
+
+Outside == UNCHANGED <<redo, requests, facts, control, stream>>
+LeaseBecomes(l) == lease' = l /\ UNCHANGED <<reader, slots>> /\ Outside
+
+\* A lease starts where replay stands, with nothing decoded beyond it.
+StartsAtReplay(e) ==
+    BetweenRecords /\ reader.lsn = redo.last.lsn /\ Agrees("start", redo.last.lsn, e.start)
+
+\* After a lease, the startup process reads a record itself before it grants another.
+LastLeaseIsOver == Ring!CanGrant(lease) /\ ~reader.mustRead
+
+OnGrant(e) ==
+    /\ LastLeaseIsOver /\ StartsAtReplay(e)
+    /\ lease' = Ring!Grant(e.tli, 0, e.limit)
+    /\ slots' = [NoSlots EXCEPT !.capacity = e.capacity]
+    /\ UNCHANGED reader /\ Outside
+
+\* The producer accepts the lease that is on offer.
+IsOnOffer(e) == Ring!CanAccept(lease) /\ Agrees("limit", lease.limit, e.limit)
+
+OnAccept(e) == IsOnOffer(e) /\ LeaseBecomes(Ring!Accept(lease))
+
+\* The producer works only on a lease that it has accepted.
+ProducerHolds == Ring!SingleReader(lease, FALSE, TRUE)
+
+\* A record lies in the ring where its position says, and does not wrap around.
+LiesAt(from, e) ==
+    /\ Agrees("offset", from % slots.capacity, e.offset)
+    /\ from < e.to /\ e.offset + e.to - from <= slots.capacity
+
+\* Padding fills the ring to its end.
+PadsToEnd(from, e) == Agrees("to", from - (from % slots.capacity) + slots.capacity, e.to)
+
+OnDecode(e) ==
+    /\ ProducerHolds /\ LiesAt(lease.decoded, e)
+    /\ lease' = Ring!Decode(lease, e.to)
+    /\ slots' = [slots EXCEPT !.newest = e.end]
+    /\ UNCHANGED reader /\ Outside
+
+OnPad(e) == ProducerHolds /\ PadsToEnd(lease.decoded, e) /\ LeaseBecomes(Ring!Decode(lease, e.to))
+
+\* The producer publishes all that it has decoded, before it sleeps or yields.
+PublishesAll(e) == Agrees("published", lease.decoded, e.published)
+
+OnPublish(e) ==
+    /\ ProducerHolds /\ PublishesAll(e) /\ Agrees("released", lease.released, e.released)
+    /\ LeaseBecomes(Ring!Publish(lease, e.published))
+
+OnYield(e) == ProducerHolds /\ PublishesAll(e) /\ LeaseBecomes(Ring!Yield(lease))
+
+OnProducerExit(e) == LeaseBecomes(Ring!Exit(lease))
+
+\* The startup process takes from a lease only once the last record is applied.
+ReadyToTake == Ring!Held(lease) /\ ~lease.revoked /\ slots.needed = lease.taken
+
+OnTake(e) ==
+    /\ ReadyToTake /\ LiesAt(lease.taken, e)
+    /\ lease' = Ring!Take(lease, e.to)
+    /\ reader' = [reader EXCEPT !.lsn = e.end]
+    /\ UNCHANGED slots /\ Outside
+
+OnTakePadding(e) ==
+    /\ ReadyToTake /\ PadsToEnd(lease.taken, e)
+    /\ lease' = Ring!Take(lease, e.to)
+    /\ slots' = [slots EXCEPT !.needed = e.to]
+    /\ UNCHANGED reader /\ Outside
+
+\* A slot is released only after its record is replayed.
+ReleasesOnlyApplied(e) == Ring!Held(lease) /\ Agrees("released", slots.needed, e.released)
+
+\* The published position and the lease's state are read under one lock.
+SeesBoth(e) ==
+    Agrees("published", lease.published, e.published) /\ Agrees("yielded", Ring!CanResume(lease), e.yielded)
+
+OnRelease(e) ==
+    ReleasesOnlyApplied(e) /\ SeesBoth(e) /\ LeaseBecomes(Ring!Release(lease, e.released))
+
+OnRevoke(e) == LeaseBecomes(Ring!Revoke(lease))
+
+\* A lease comes back once it is yielded, and empty unless it was revoked.
+IsGivenBack(e) ==
+    /\ Ring!CanResume(lease)
+    /\ Agrees("discarded", lease.published - lease.taken, e.discarded)
+    /\ e.discarded > 0 => lease.revoked
+
+OnResume(e) ==
+    /\ IsGivenBack(e)
+    /\ lease' = Ring!Resume /\ slots' = NoSlots
+    /\ reader' = [reader EXCEPT !.mustRead = TRUE]
+    /\ Outside
+
+-----------------------------------------------------------------------------
+(* The models' properties, with pg_waldump's word for the WAL *)
+
+Unapplied == IF Redo!Applying(redo)
+             THEN {redo.current, [tli |-> redo.current.tli, lsn |-> Redo!Max(reader.lsn, slots.newest)]}
+             ELSE {}
+Switches(record) == record.tli # redo.last.tli /\ record.lsn = redo.current.lsn
+OnHistory(record) == record.tli <= redo.tli
+
+AppliedIsPrefix == Redo!AppliedIsPrefix(redo, next)
+WithinLease == Ring!WithinLease(lease, slots.newest, Flushed)
+SlotStable == Ring!SlotStable(lease, slots.needed, slots.capacity)
+MinRecSound == control.backup \/ Redo!MinRecSound(redo, given.minRec)
+ConsistentSound == Redo!ConsistentSound(redo)
+TimelineAgrees == Redo!TimelineAgrees(redo, Unapplied, Switches, OnHistory)
+StopsAtTarget == Redo!StopsAtTarget(redo, stopAt)
+PausedIsFrozen == Redo!PausedIsFrozen(redo, pause = "confirmed")
+NoEarlyEnd == Redo!NoEarlyEnd(redo, stopAt, next.lsn)
+EndOfLogExact == Redo!EndOfLogExact(redo, reader.aborted)
+=============================================================================
