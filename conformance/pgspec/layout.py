@@ -1,10 +1,44 @@
-"""Where the project's data lives."""
+"""Where the project's data lives: in a checkout, or in the copy of one that a wheel carries."""
 
+import os
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from pgspec.errors import BadInput
+
+VARIABLE = "PGSPEC_ROOT"
+PACKAGE = Path(__file__).resolve().parent
+
+_SHIPPED = PACKAGE / "data"  # see setup.py
+
+
+def _root() -> Path:
+    if chosen := os.environ.get(VARIABLE):
+        return Path(os.path.expanduser(chosen)).resolve()  # noqa: PTH111 (it never raises)
+    return _SHIPPED if _SHIPPED.is_dir() else PACKAGE.parents[1]
+
+
+ROOT = _root()
 SPECS = ROOT / "specs"
 PATCHES = ROOT / "patches"
 TRACES = ROOT / "traces"
 SCENARIOS = ROOT / "conformance" / "scenarios"
 MUTANTS = ROOT / "conformance" / "mutants"
+
+INSTALLED = ROOT == _SHIPPED
+# For output that the user has named no place for.
+OUT = Path("out") if INSTALLED else ROOT / "out"
+
+
+def require_found() -> None:
+    """Refuse a `PGSPEC_ROOT` that is not a checkout."""
+    if os.environ.get(VARIABLE) and not (ROOT / "specs" / "manifest").is_dir():
+        raise BadInput(f"{VARIABLE} names {ROOT}, which has no specs/manifest; correct or unset it")
+
+
+def require_checkout(what: str) -> None:
+    """Refuse to change the data of an installed package."""
+    if INSTALLED:
+        raise BadInput(
+            f"{what}, and those of an installed pgspec are not to be changed; "
+            f"clone pgspec, and set {VARIABLE} to the clone"
+        )
