@@ -5,14 +5,15 @@ import os
 import shutil
 import stat
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from pgspec import progress
 from pgspec.errors import NoVerdict
+from pgspec.toolchain import use
 
 _COMPLETE = "complete"
 
@@ -28,16 +29,18 @@ def root() -> Path:
 
 
 def folder(name: str) -> Path:
-    """A world-readable folder at the top of the cache, created if need be."""
+    """A world-readable folder at the top of the cache, created if need be, and now in use."""
     path = root() / name
     try:
-        for missing in reversed([p for p in (path, *path.parents) if not p.is_dir()]):
+        wanted = dict.fromkeys([path, root() / "locks", *path.parents])
+        for missing in reversed([p for p in wanted if not p.is_dir()]):
             missing.mkdir(exist_ok=True)
             missing.chmod(0o755)
     except OSError as error:
         raise NoVerdict(
             f"cannot create {path}: {error.strerror}; set PGSPEC_CACHE to a writable folder"
         ) from error
+    use.declare(root(), path)
     return path
 
 
@@ -56,13 +59,20 @@ def sha256(path: Path) -> str:
 
 
 def location(kind: str, name: str, inputs: Iterable[str | bytes]) -> Path:
-    """Where the entry for these inputs is, or would be."""
-    return root() / kind / f"{name}-{key(inputs)}"
+    """Where the entry for these inputs is, or would be. It is in use from now on."""
+    path = root() / kind / f"{name}-{key(inputs)}"
+    use.declare(root(), path)
+    return path
 
 
 def is_complete(path: Path) -> bool:
     """Whether the entry at `path` was built to its end."""
     return (path / _COMPLETE).is_file()
+
+
+def mark_incomplete(path: Path) -> None:
+    """The first step in removing an entry, lest the half that a kill leaves pass for whole."""
+    (path / _COMPLETE).unlink(missing_ok=True)
 
 
 def entry(
@@ -81,11 +91,12 @@ def entry(
     if is_complete(path) and intact(path):
         return path
     with lock(f"{kind}-{path.name}"):
+        use.declare(root(), path)  # there may have been no cache until now
         if is_complete(path):
             if intact(path):
                 return path
             progress.note(f"Replacing the damaged cache entry {path}")
-            (path / _COMPLETE).unlink()
+            mark_incomplete(path)
         if path.exists():
             shutil.rmtree(path)
         folder(kind)
@@ -104,7 +115,7 @@ def entry(
 @contextmanager
 def lock(name: str, title: str = "") -> Iterator[None]:
     """Exclude other threads and processes that use this cache, and say so when waiting."""
-    guard = FileLock(folder("locks") / f"{name}.lock", mode=0o644)
+    guard = _guard(name)
     try:
         guard.acquire(timeout=0)
     except Timeout:
@@ -114,6 +125,27 @@ def lock(name: str, title: str = "") -> Iterator[None]:
         yield
     finally:
         guard.release()
+
+
+@contextmanager
+def lock_if_free(name: str) -> Iterator[bool]:
+    """As `lock`, but without waiting: whether the block has it."""
+    guard = _guard(name)
+    with suppress(Timeout):
+        guard.acquire(timeout=0)
+    try:
+        yield guard.is_locked
+    finally:
+        guard.release()
+
+
+def was_locked(name: str) -> bool:
+    """Whether pgspec has ever taken this lock, as it does for each entry that it makes."""
+    return (root() / "locks" / f"{name}.lock").exists()
+
+
+def _guard(name: str) -> BaseFileLock:
+    return FileLock(folder("locks") / f"{name}.lock", mode=0o644)
 
 
 def make_readable(top: Path) -> None:
