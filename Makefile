@@ -3,6 +3,9 @@ BENCH ?= rel_size_cache write_combine pipeline_redo
 BIN := .venv/bin
 READY := .venv/ready
 PGSPEC := $(BIN)/pgspec
+SHARE = $(if $(SHARD),--shard "$(SHARD)")
+CORES = $(if $(JOBS),--jobs "$(JOBS)")
+HEAP = $(if $(MEMORY),--memory "$(MEMORY)")
 
 .DEFAULT_GOAL := help
 .PHONY: help setup check conformance test test-full mutants deep bench lint unit traces
@@ -11,6 +14,7 @@ PGSPEC := $(BIN)/pgspec
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 	@echo 'SPEC=Name limits check, conformance, mutants, deep and traces to one protocol.'
+	@echo 'SHARD=I/N does one of N shares of the first four. JOBS=N and MEMORY=8G limit TLC.'
 
 setup: $(READY) ## Create .venv/bin/pgspec with the pinned dependencies
 
@@ -19,10 +23,10 @@ $(READY): requirements.txt pyproject.toml
 	@touch $@
 
 check: setup ## Check the quick models, the wrong designs and the recorded traces
-	$(PGSPEC) check $(SPEC)
+	$(PGSPEC) check $(SPEC) $(SHARE) $(CORES) $(HEAP)
 
 conformance: setup ## Build PostgreSQL, run the scenarios and validate their traces
-	$(PGSPEC) conformance $(SPEC)
+	$(PGSPEC) conformance $(SPEC) $(SHARE) $(CORES)
 
 test: lint unit check conformance ## All that CI runs: the above, lint, unit, the series' TAP tests
 	$(BIN)/pytest -q -m server
@@ -34,10 +38,10 @@ test-full: test mutants ## That, the mutants, the crash test, and PostgreSQL's o
 	$(PGSPEC) suite recovery --pool-mb 24
 
 mutants: setup ## See that faulty C builds are rejected; resumes
-	$(PGSPEC) mutants $(SPEC)
+	$(PGSPEC) mutants $(SPEC) $(SHARE)
 
 deep: setup ## Check the large models; resumes
-	$(PGSPEC) check --deep $(SPEC)
+	$(PGSPEC) check --deep $(SPEC) $(SHARE) $(CORES) $(HEAP)
 
 bench: setup ## Measure the patches beside stock, on an idle machine; BENCH=name for one
 	set -e; for name in $(BENCH); do $(BIN)/python -m bench.$$name; done

@@ -10,10 +10,11 @@ from typing import NoReturn
 
 import click
 
-from pgspec.cli import check, report, servers, specs, suite, toolchain, validate
+from pgspec import layout
+from pgspec.cli import check, completion, report, servers, specs, suite, toolchain, validate
 from pgspec.errors import BadInput, NoVerdict, PgspecError
 
-_MODULES = (check, report, servers, specs, suite, toolchain, validate)
+_MODULES = (check, completion, report, servers, specs, suite, toolchain, validate)
 
 
 @click.group(
@@ -25,12 +26,19 @@ def cli() -> None:
     """Check PostgreSQL concurrency designs with TLC, and real servers against them.
 
     \b
+    Examples:
+      pgspec list
+      pgspec check RelSizeCache --variant zero-on-create
+      pgspec validate mine.ndjson
+
+    \b
     Exit codes:
       0  holds or conforms
       1  a violation, or a rejected trace
       2  bad usage or bad input
       3  no verdict
     """
+    layout.require_found()
 
 
 def main() -> NoReturn:
@@ -64,6 +72,9 @@ def main() -> NoReturn:
 
 
 def _run(arguments: list[str]) -> int:
+    if instruction := os.environ.get(completion.VARIABLE):
+        completion.answer(cli, instruction)
+        return 0
     # Not cli.main(), which exits with 1 on a broken pipe.
     try:
         with cli.make_context("pgspec", list(arguments)) as context:

@@ -1,28 +1,38 @@
 """Commands that get traces from real servers: record, merge, conformance and mutants."""
 
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import click
 
-from pgspec import layout, manifest
-from pgspec.cli.report import Report, json_option, print_json
+from pgspec import jobs, layout, manifest
+from pgspec.cli import options
+from pgspec.cli.report import Report, json_option, print_json, report_options
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.explain import text
 from pgspec.scenario import catalog, mutants, record
 from pgspec.toolchain import build
 from pgspec.trace import merge
 from pgspec.trace.validate import Validator, never_seen
+from pgspec.verdicts import Recording
 
 _tracing_flavour = click.Choice(["base", "traced", "traced-opt"])
 _folder = click.Path(file_okay=False, path_type=Path)
 
 
 @click.command("record")
-@click.argument("names", metavar="SCENARIO...", nargs=-1, required=True)
+@click.argument(
+    "names",
+    metavar="SCENARIO...",
+    nargs=-1,
+    required=True,
+    shell_complete=options.complete_scenario,
+)
 @click.option("--out", type=_folder, required=True, help="Where to write SCENARIO.ndjson.")
 @click.option("--flavour", type=_tracing_flavour, help="One of our builds.  [default: traced]")
 @click.option("--bindir", type=_folder, help="The bin folder of a build of your own.")
-@json_option
+@report_options
 def record_command(
     names: tuple[str, ...], out: Path, flavour: str | None, bindir: Path | None, as_json: bool
 ) -> None:
@@ -66,7 +76,7 @@ def merge_command(folder: Path, out: Path, as_json: bool) -> None:
 
 
 @click.command("conformance")
-@click.argument("names", metavar="[SPEC]...", nargs=-1)
+@options.specs_argument
 @click.option(
     "--flavour",
     "flavours",
@@ -80,49 +90,81 @@ def merge_command(folder: Path, out: Path, as_json: bool) -> None:
 @click.option(
     "--out",
     type=_folder,
-    default=layout.ROOT / "out" / "traces",
+    default=layout.OUT / "traces",
     help="Where to keep the traces.  [default: out/traces]",
 )
-@json_option
+@options.jobs_option
+@options.shard_option
+@report_options
 def conformance_command(
-    names: tuple[str, ...], flavours: tuple[str, ...], bindir: Path | None, out: Path, as_json: bool
+    names: tuple[str, ...],
+    flavours: tuple[str, ...],
+    bindir: Path | None,
+    out: Path,
+    width: int,
+    shard: jobs.Shard,
+    as_json: bool,
 ) -> None:
-    """Run every scenario, without our patches and with them, and validate the traces."""
+    """Run every scenario, without our patches and with them, and validate the traces.
+
+    \b
+    Examples:
+      pgspec conformance RelSizeCache
+      pgspec conformance --bindir /usr/local/pgsql/bin --shard 1/2
+    """
     specs = [spec for spec in manifest.select(names) if spec.trace]
     scenarios = [scenario for spec in specs for scenario in catalog.of_spec(spec.name)]
     if not scenarios:
         raise NoVerdict("there is no scenario to run")
+    scenarios = shard.of(scenarios)
+    options.require_work(scenarios, shard)
     report = Report(as_json, "recordings", "traces")
     with Validator() as validator:
-        for label in [record.OWN_BUILD] if bindir else flavours:
+        for label in [record.OWN_BUILD] if bindir else dict.fromkeys(flavours):
             programs = bindir or build.install(label).bindir
-            for scenario in scenarios:
-                folder = out / ("own" if bindir else label) / scenario.spec
-                recording = record.record(scenario, programs, label, folder)
+            run = partial(_record, programs, label, out / ("own" if bindir else label))
+            for recording in jobs.side_by_side(run, scenarios, width):
                 report.add("recordings", recording, text.recording_problem)
                 if recording.trace:
                     report.add("traces", validator.validate(recording.trace), text.trace_report)
-    for spec in specs:
+    for spec in specs if shard.count == 1 else []:
         report.never_seen(spec.name, never_seen(spec, report.data["traces"]))
     report.finish(tally=True)
 
 
+def _record(bindir: Path, label: str, out: Path, scenario: catalog.Scenario) -> Recording:
+    return record.record(scenario, bindir, label, out / scenario.spec)
+
+
 @click.command("mutants")
-@click.argument("names", metavar="[SPEC]...", nargs=-1)
-@click.option("--mutant", help="Only this one.")
-@json_option
-def mutants_command(names: tuple[str, ...], mutant: str | None, as_json: bool) -> None:
-    """Build faulty servers, and see that their traces are rejected for the right reason."""
+@options.specs_argument
+@click.option(
+    "--mutant", shell_complete=options.completing(lambda spec: spec.mutants), help="Only this one."
+)
+@options.shard_option
+@report_options
+def mutants_command(
+    names: tuple[str, ...], mutant: str | None, shard: jobs.Shard, as_json: bool
+) -> None:
+    """Build faulty servers, and see that their traces are rejected for the right reason.
+
+    \b
+    Example:
+      pgspec mutants --mutant zero-on-create
+    """
     specs = manifest.select(names)
     if mutant is not None:
         owners = {name: spec for spec in specs for name in spec.mutants}
         specs = [manifest.pick(owners, mutant, "mutant")]
-    if not any(spec.mutants for spec in specs):
+    chosen = [(spec, name) for spec in specs for name in spec.mutants if mutant in (None, name)]
+    if not chosen:
         raise NoVerdict("there is no mutant to build")
+    chosen = shard.of(chosen)
+    options.require_work(chosen, shard)
     report = Report(as_json, "mutants")
     with Validator() as validator:
-        for spec in specs:
-            for verdict in mutants.hunt(spec, [mutant] if mutant else [*spec.mutants], validator):
+        for spec, group in groupby(chosen, key=lambda pair: pair[0]):
+            for verdict in mutants.hunt(spec, [name for _, name in group], validator):
                 report.add("mutants", verdict, text.mutant_line)
     report.finish(tally=True)
 

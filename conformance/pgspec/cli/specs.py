@@ -2,7 +2,8 @@
 
 import click
 
-from pgspec import manifest
+from pgspec import files, layout, manifest
+from pgspec.cli import options
 from pgspec.cli.report import json_option, print_json
 from pgspec.explain import text
 from pgspec.model import pluscal
@@ -11,17 +12,28 @@ from pgspec.scenario import catalog
 
 @click.command("translate")
 def translate_command() -> None:
-    """Translate the PlusCal algorithms that have changed, in place."""
+    """Translate the PlusCal algorithms that have changed, in place.
+
+    \b
+    Example:
+      pgspec translate && pgspec check WriteCombine
+    """
+    layout.require_checkout("translate rewrites the specs")
     for path, fresh in pluscal.stale():
-        path.write_bytes(fresh)
+        files.write(path, fresh)
         click.echo(f"Translated {path}")
 
 
 @click.command("list")
-@click.argument("names", metavar="[SPEC]...", nargs=-1)
+@options.specs_argument
 @json_option
 def list_command(names: tuple[str, ...], as_json: bool) -> None:
-    """List the specs with their properties, models, variants, scenarios and mutants."""
+    """List the specs with their properties, models, variants, scenarios and mutants.
+
+    \b
+    Example:
+      pgspec list RelSizeCache
+    """
     listing = []
     for spec in manifest.select(names):
         parts = {

@@ -1,8 +1,9 @@
 """Checks the variants of a spec in its models, and compares what TLC finds with the manifest."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from msgspec import structs
 
@@ -10,9 +11,14 @@ from pgspec import jobs, progress
 from pgspec.errors import NoVerdict
 from pgspec.explain.story import Storyteller
 from pgspec.manifest import DEADLOCK, Spec
-from pgspec.model import tlc, workspace
+from pgspec.model import distributed, jvm, tlc, workspace
+from pgspec.model.checkpoint import Checkpoint
 from pgspec.toolchain import cache, tla
 from pgspec.verdicts import ModelVerdict
+
+_RUNS_WORTH_SHARING = 15
+
+_Engine = Callable[[tlc.Problem, Callable[[str], None]], tlc.Outcome]
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,17 @@ class Run:
         return f"{self.spec.name} {self.variant} in {self.model}"
 
 
+@dataclass(frozen=True)
+class Means:
+    """The most heap for each TLC, and where workers on other hosts may join deep runs."""
+
+    megabytes: int | None = None
+    coordinator: distributed.Address | None = None
+
+
+_DEFAULT_MEANS = Means()
+
+
 def runs(spec: Spec, deep: bool, only: str | None = None) -> list[Run]:
     """The runs that the manifest lists for the deep models, or for the quick ones."""
     found = []
@@ -38,39 +55,60 @@ def runs(spec: Spec, deep: bool, only: str | None = None) -> list[Run]:
     return [run for run in found if spec.models[run.model].deep == deep]
 
 
-def against_manifest(chosen: list[Run], width: int) -> Iterator[ModelVerdict]:
+def cost(run: Run) -> int:
+    """How long a run is, as far as the manifest tells: one that must fail stops early."""
+    return 0 if run.must_break else run.spec.variants[run.variant].holds.get(run.model, 0)
+
+
+def against_manifest(
+    chosen: list[Run], width: int, means: Means = _DEFAULT_MEANS
+) -> Iterator[ModelVerdict]:
     """Verdicts whose exit code says whether the manifest is right about them."""
-    for run, verdict in zip(chosen, _explore_all(chosen, width), strict=True):
+    for run, verdict in zip(chosen, _explore_all(chosen, width, means), strict=True):
         yield _compared(run, verdict)
 
 
-def on_its_merits(chosen: list[Run], width: int) -> Iterator[ModelVerdict]:
+def on_its_merits(
+    chosen: list[Run], width: int, means: Means = _DEFAULT_MEANS
+) -> Iterator[ModelVerdict]:
     """Verdicts on one variant whose exit code says whether it is safe."""
     verdicts = []
-    for verdict in _explore_all(chosen, width):
+    for verdict in _explore_all(chosen, width, means):
         verdicts.append(verdict)
         yield verdict
     if all(verdict.verdict == "holds" for verdict in verdicts):
         # A wrong design that someone has edited may now be wrong in another way.
         unchecked = {run.model: replace(run, must_break=None) for run in chosen if run.must_break}
-        yield from _explore_all(list(unchecked.values()), width)
+        yield from _explore_all(list(unchecked.values()), width, means)
 
 
-def _explore_all(chosen: list[Run], width: int) -> Iterator[ModelVerdict]:
+def _explore_all(chosen: list[Run], width: int, means: Means) -> Iterator[ModelVerdict]:
     tla.java(), tla.jar()  # fetched, or found missing, once and before any run
     if any(run.spec.models[run.model].deep for run in chosen):
-        return (_resumed(run, width) for run in chosen)
-    return jobs.side_by_side(lambda run: _explore(run, problem(run, 1)), chosen, width)
+        return (_resumed(run, width, means) for run in chosen)
+    if len(chosen) >= _RUNS_WORTH_SHARING:
+        jvm.share_classes()
+
+    def explore(run: Run) -> ModelVerdict:
+        return _explore(run, replace(problem(run, 1), megabytes=means.megabytes), tlc.run)
+
+    return jobs.side_by_side(explore, chosen, width, cost)
 
 
-def _resumed(run: Run, workers: int) -> ModelVerdict:
-    sources = [path.read_bytes() for path in workspace.modules()]
+def _resumed(run: Run, workers: int, means: Means) -> ModelVerdict:
+    inputs: list[str | bytes] = [str(run), repr(problem(run, 1)), cache.sha256(tla.jar())]
+    inputs += [path.read_bytes() for path in workspace.modules()]
+    asked = replace(problem(run, workers), megabytes=means.megabytes)
+
+    def explore() -> ModelVerdict:
+        if means.coordinator and not asked.temporal:
+            return _explore(run, asked, partial(distributed.run, address=means.coordinator))
+        if means.coordinator:
+            progress.note(f"Checking {run} on this host alone, as it has a temporal property")
+        return _explore(run, asked, partial(tlc.run, checkpoint=Checkpoint(inputs)))
+
     return jobs.resumed(
-        str(run),
-        [str(run), repr(problem(run, 1)), cache.sha256(tla.jar()), *sources],
-        ModelVerdict,
-        lambda: _explore(run, problem(run, workers)),
-        keep=lambda verdict: verdict.verdict != "no-verdict",
+        str(run), inputs, ModelVerdict, explore, keep=lambda result: result.verdict != "no-verdict"
     )
 
 
@@ -99,7 +137,7 @@ def problem(run: Run, workers: int) -> tlc.Problem:
     )
 
 
-def _explore(run: Run, problem: tlc.Problem) -> ModelVerdict:
+def _explore(run: Run, problem: tlc.Problem, engine: _Engine) -> ModelVerdict:
     verdict = ModelVerdict(
         spec=run.spec.name,
         variant=run.variant,
@@ -114,7 +152,7 @@ def _explore(run: Run, problem: tlc.Problem) -> ModelVerdict:
     started = time.monotonic()
     try:
         with progress.task(f"Checking {run}", announce=False) as task:
-            outcome = tlc.run(problem, task.update)
+            outcome = engine(problem, task.update)
     except NoVerdict as error:
         return structs.replace(verdict, problem=str(error))
     seconds = round(time.monotonic() - started, 1)

@@ -1,43 +1,30 @@
-"""Runs TLC on one model and reads what it says."""
+"""Runs TLC on one model, on this machine."""
 
 import re
+import signal
 import subprocess
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from enum import IntEnum
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+from pgspec import progress
 from pgspec.errors import NoVerdict
-from pgspec.manifest import DEADLOCK, Constants
-from pgspec.model import values, workspace
+from pgspec.manifest import Constants
+from pgspec.model import jvm, output, workspace
+from pgspec.model.checkpoint import Checkpoint
+from pgspec.model.output import Code
+from pgspec.model.output import Outcome as Outcome
 from pgspec.toolchain import process
 
-_MESSAGE_START = re.compile(r"@!@!@STARTMSG (\d+):(\d)")
-_MESSAGE_END = "@!@!@ENDMSG"
-_ERROR_CLASSES = (1, 2)
-_WITNESS = re.compile(r'<<"witness", "(\w+)">>')
 _VIOLATION_STATUSES = (11, 12, 13)
-_JAVA_OPTIONS = ["-Dtlc2.TLC.progressInterval=5"]
-
-
-class _Code(IntEnum):
-    """From tlc2.output.EC."""
-
-    INITIAL_STATE_VIOLATES = 2107
-    INVARIANT_VIOLATED = 2110
-    ACTION_PROPERTY_VIOLATED = 2112
-    DEADLOCK = 2114
-    TEMPORAL_PROPERTY_VIOLATED = 2116
-    BACK_TO_STATE = 2122
-    SUCCESS = 2193
-    STATISTICS = 2199
-    PROGRESS = 2200
-    STATE = 2217
-    STUTTERING = 2218
+_STARTED = (Code.INITIAL_STATES, Code.INITIAL_STATES_WITH_REPEATS)
+_ALGORITHM = re.compile(rb"--(?=(fair\s+)?algorithm\b)|(BEGIN|END) (?=TRANSLATION)")
 
 
 @dataclass(frozen=True)
 class Problem:
-    """All that goes into one run."""
+    """All that goes into one run. A `small` one takes seconds."""
 
     module: str
     specification: str
@@ -51,61 +38,137 @@ class Problem:
     symmetry: str | None = None
     workers: int = 1
     small: bool = False
+    megabytes: int | None = None
 
 
-@dataclass
-class Outcome:
-    """What TLC found. `behaviour` pairs each state with the action that led to it."""
+def run(
+    problem: Problem, report: Callable[[str], None], checkpoint: Checkpoint | None = None
+) -> Outcome:
+    """Explore the whole model, or up to a violation. Anything else raises `NoVerdict`.
 
-    states: int = 0
-    broken: str | None = None
-    behaviour: list[tuple[str, values.State]] = field(default_factory=list)
-    loops_to: int | None = None
-    witnessed: set[str] = field(default_factory=set)
-    complete: bool = False
-    errors: list[str] = field(default_factory=list)
-
-
-def run(problem: Problem, report: Callable[[str], None]) -> Outcome:
-    """Explore the whole model, or up to a violation. Anything else raises `NoVerdict`."""
-    # With several workers, TLC 2.18 can miss a violation of a temporal property.
-    workers = 1 if problem.temporal else problem.workers
-    collector = "-XX:+UseParallelGC" if workers > 1 else "-XX:+UseSerialGC"
-    # A short run is over before Java's optimising compiler has paid for itself.
-    compiler = ["-XX:TieredStopAtLevel=1", "-Xmn32m"] if problem.small else ["-Xmn256m"]
+    With a `checkpoint`, a run that is cut short can be taken up again.
+    """
+    if problem.temporal:
+        # With several workers, TLC 2.18 can miss a violation of a temporal property. And it lets
+        # its workers go on before it has saved the graph on which it checks them.
+        problem, checkpoint = replace(problem, workers=1), None
     outcome = Outcome()
-    with workspace.opened(problem.module, _definitions(problem), _config(problem)) as folder:
-        command = [
-            *workspace.java_command(folder, [collector, *compiler, *_JAVA_OPTIONS]),
-            *("tlc2.TLC", "-tool", "-workers", str(workers), "-fp", "0", "-fpmem", "0.05"),
-            *("-checkpoint", "0", *([] if problem.check_deadlock else ["-deadlock"])),
-            workspace.ROOT_MODULE,
-        ]
-        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        with process.started(command, cwd=folder, **output) as tlc:
-            for code, is_error, text in _messages(tlc.stdout or ()):
-                _absorb(outcome, problem, code, is_error, text)
-                if code == _Code.PROGRESS:
-                    report(f"{outcome.states:,} states")
-            status = tlc.wait()
-    refuted = status in _VIOLATION_STATUSES and outcome.broken and outcome.behaviour
-    if not (refuted or (status == 0 and outcome.complete and not outcome.broken)):
-        said = process.tail("\n".join(outcome.errors), 30)
-        raise NoVerdict(f"TLC ended with status {status} and no verdict:\n{said}")
-    if not refuted and outcome.states == 0:
-        raise NoVerdict("TLC explored no state")
+    if checkpoint:
+        problem = replace(problem, workers=checkpoint.begin(problem.workers, outcome))
+    recovering = bool(checkpoint and checkpoint.resumable)
+    with _started(problem, checkpoint) as tlc:
+        for code in _absorbed(tlc, problem, outcome):
+            if checkpoint:
+                checkpoint.follow(code, outcome)
+            if code == Code.RECOVERED:
+                recovering = False
+                progress.note(f"Resuming from a checkpoint of {outcome.states:,} states")
+            elif code == Code.PROGRESS:
+                report(f"{outcome.states:,} states")
+        status = tlc.wait()
+    if checkpoint and recovering and outcome.faulted and not _out_of_memory(outcome):
+        progress.note("TLC cannot read its checkpoint, and starts again")
+        checkpoint.discard()
+        return run(problem, report, checkpoint)
+    _require_verdict(outcome, status)
+    if checkpoint:
+        checkpoint.discard()
     return outcome
 
 
+def scout(problem: Problem, report: Callable[[str], None]) -> Outcome:
+    """As `run`, but stop once the assumptions have held and every witness has been reached."""
+    outcome, exploring = Outcome(), False
+    with _started(problem, None) as tlc:
+        for code in _absorbed(tlc, problem, outcome):
+            exploring |= code in _STARTED
+            if exploring and not outcome.faulted and outcome.witnessed >= set(problem.witnesses):
+                return outcome
+            if code == Code.PROGRESS:
+                report(f"looking for the witnesses, {outcome.states:,} states")
+        status = tlc.wait()
+    _require_verdict(outcome, status)
+    return outcome
+
+
+@contextmanager
+def opened(problem: Problem, seen_before: set[str] | None = None) -> Iterator[Path]:
+    """The workspace of a run. One that resumes has `seen_before` some of its witnesses."""
+    config = [*_config(problem), *_witness_config(problem, seen_before)]
+    with workspace.opened(problem.module, _definitions(problem), config) as folder:
+        # TLC would parse each PlusCal algorithm, only to warn of a stale translation.
+        for path in folder.glob("*.tla"):
+            path.write_bytes(_ALGORITHM.sub(b"", path.read_bytes()))
+        yield folder
+
+
+def failure(outcome: Outcome, status: int) -> NoVerdict:
+    """Why a run has no verdict."""
+    said = process.tail("\n".join(outcome.errors), 30)
+    if _out_of_memory(outcome):
+        return NoVerdict("TLC ran out of memory; give it more with --memory")
+    if status == -signal.SIGKILL:
+        return NoVerdict(
+            "TLC was killed with SIGKILL. If the machine ran out of memory, set a --memory that "
+            "it has, or fewer --jobs"
+        )
+    return NoVerdict(f"TLC ended with status {status} and no verdict:\n{said}".rstrip(":\n"))
+
+
+def _require_verdict(outcome: Outcome, status: int) -> None:
+    if status in _VIOLATION_STATUSES and outcome.broken and outcome.behaviour:
+        return
+    if status != 0 or not outcome.exhaustive:
+        raise failure(outcome, status)
+    if outcome.states == 0:
+        raise NoVerdict("TLC explored no state")
+
+
+def _out_of_memory(outcome: Outcome) -> bool:
+    return any("OutOfMemoryError" in text or "out of memory" in text for text in outcome.errors)
+
+
+@contextmanager
+def _started(
+    problem: Problem, checkpoint: Checkpoint | None
+) -> Iterator["subprocess.Popen[bytes]"]:
+    java = jvm.options(problem.small, problem.workers, problem.megabytes)
+    # The fingerprints spill to disk. A large table costs a short run time to clear and collect.
+    options = ["-workers", str(problem.workers), "-fpmem", "0.002" if problem.small else "0.1"]
+    options += [] if problem.check_deadlock else ["-deadlock"]
+    options += checkpoint.tlc_options() if checkpoint else ["-checkpoint", "0"]
+    java += checkpoint.JAVA_OPTIONS if checkpoint else []
+    with opened(problem, checkpoint.witnessed if checkpoint else None) as folder:
+        command = [*workspace.java_command(folder, java), "tlc2.TLC", "-tool", "-fp", "0", *options]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        with process.started([*command, workspace.ROOT_MODULE], cwd=folder, **pipes) as tlc:
+            yield tlc
+
+
+def _absorbed(tlc: "subprocess.Popen[bytes]", problem: Problem, outcome: Outcome) -> Iterator[int]:
+    return output.absorbed(tlc.stdout or (), outcome, problem.invariants, problem.temporal)
+
+
 def _definitions(problem: Problem) -> Iterator[str]:
-    """Each witness is an invariant that always holds, and prints its name when first reached."""
+    """Each witness is an invariant that always holds, and prints its name when it is reached.
+
+    "Sees" prints only the first time. It needs its ASSUME, which a resumed TLC does not evaluate.
+    """
     yield "PgspecTLC == INSTANCE TLC"
     for register, name in enumerate(problem.witnesses, start=1):
+        say = f'PgspecTLC!PrintT(<<"witness", "{name}">>)'
+        yield f"PgspecSays{name} == {name} => {say}"
         yield f"ASSUME PgspecTLC!TLCSet({register}, FALSE)"
         yield (
-            f"PgspecSees{name} == IF PgspecTLC!TLCGet({register}) THEN TRUE ELSE {name} => "
-            f'PgspecTLC!TLCSet({register}, TRUE) /\\ PgspecTLC!PrintT(<<"witness", "{name}">>)'
+            f"PgspecSees{name} == IF PgspecTLC!TLCGet({register}) THEN TRUE "
+            f"ELSE {name} => PgspecTLC!TLCSet({register}, TRUE) /\\ {say}"
         )
+
+
+def _witness_config(problem: Problem, seen_before: set[str] | None) -> list[str]:
+    if seen_before is None:
+        return [f"INVARIANT PgspecSees{name}" for name in problem.witnesses]
+    return [f"INVARIANT PgspecSays{name}" for name in problem.witnesses if name not in seen_before]
 
 
 def _config(problem: Problem) -> Iterator[str]:
@@ -113,58 +176,8 @@ def _config(problem: Problem) -> Iterator[str]:
     yield from workspace.constant_lines(problem.constants)
     yield from (f"CONSTANT {old} <- {new}" for old, new in problem.override.items())
     yield from (f"INVARIANT {name}" for name in problem.invariants)
-    yield from (f"INVARIANT PgspecSees{name}" for name in problem.witnesses)
     yield from (f"PROPERTY {name}" for name in problem.temporal)
     if problem.view:
         yield f"VIEW {problem.view}"
     if problem.symmetry:
         yield f"SYMMETRY {problem.symmetry}"
-
-
-def _messages(lines: Iterable[bytes]) -> Iterator[tuple[int, bool, str]]:
-    """The code of each message, whether it is an error, and its text. Other output has code 0."""
-    unfinished: list[tuple[int, bool, list[str]]] = []
-    for raw in lines:
-        line = raw.decode(errors="replace").rstrip()
-        if start := _MESSAGE_START.match(line):
-            unfinished.append((int(start[1]), int(start[2]) in _ERROR_CLASSES, []))
-        elif not unfinished:
-            yield 0, False, line
-        elif line.startswith(_MESSAGE_END):
-            code, is_error, text = unfinished.pop()
-            yield code, is_error, "\n".join(text)
-        else:
-            unfinished[-1][2].append(line)
-
-
-def _absorb(outcome: Outcome, problem: Problem, code: int, is_error: bool, text: str) -> None:
-    first, _, rest = text.partition("\n")
-    if witness := _WITNESS.fullmatch(text):
-        outcome.witnessed.add(witness[1])
-    elif code in (_Code.STATISTICS, _Code.PROGRESS):
-        if count := re.search(r"(\d[\d,.\s]*) distinct states found", text):
-            outcome.states = int(re.sub(r"\D", "", count[1]))
-    elif code == _Code.SUCCESS:
-        outcome.complete = True
-    elif code == _Code.DEADLOCK:
-        outcome.broken = DEADLOCK
-    elif code == _Code.TEMPORAL_PROPERTY_VIOLATED:
-        outcome.broken = " or ".join(problem.temporal)
-    elif code in (
-        _Code.INITIAL_STATE_VIOLATES,
-        _Code.INVARIANT_VIOLATED,
-        _Code.ACTION_PROPERTY_VIOLATED,
-    ):
-        named = [name for name in problem.invariants + problem.temporal if name in first.split()]
-        outcome.broken = " or ".join(named or problem.temporal)
-        if code == _Code.INITIAL_STATE_VIOLATES:
-            outcome.behaviour.append(("Initial", values.state(rest)))
-    elif code == _Code.STATE:
-        action = re.match(r"\d+: <(\w+)", first)
-        outcome.behaviour.append((action[1] if action else "Next", values.state(rest)))
-    elif code == _Code.STUTTERING:
-        outcome.loops_to = len(outcome.behaviour) - 1
-    elif code == _Code.BACK_TO_STATE:
-        outcome.loops_to = int(first.partition(":")[0]) - 1
-    elif is_error or (code == 0 and text and not text.startswith(("Parsing f", "Semantic p"))):
-        outcome.errors.append(text)

@@ -93,12 +93,15 @@ def logged(
     *,
     env: Mapping[str, str],
     on_line: Callable[[str], None] = lambda _line: None,
+    **options: Any,
 ) -> None:
     """Run a program, appending what it prints to `log`, or raise `Failed`."""
     lines = []
     with (
         log.open("a", buffering=1, encoding="utf-8") as file,
-        started(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as child,
+        started(
+            command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options
+        ) as child,
     ):
         print("$", shlex.join(map(str, command)), file=file)
         for raw in child.stdout or ():

@@ -1,0 +1,58 @@
+"""Java's options for TLC. Most of a quick model's time is start-up, parsing and compiling."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from pgspec.errors import NoVerdict
+from pgspec.model import workspace
+from pgspec.toolchain import cache, process, tla
+
+_KIND, _NAME = "java", "shared-classes"
+_ARCHIVE = "tlc.jsa"
+# The optimising compiler would use more CPU time than the whole of a short run.
+_SHORT_RUN = ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xmn32m"]
+# A model that makes TLC load the classes that most models need.
+_SAMPLE = [
+    "VARIABLE v",
+    "Next == \\E i \\in {1, 2} : v' = [v EXCEPT !.a = <<i>>] /\\ Cardinality(SUBSET {i}) = 2",
+    "Spec == v = [a |-> <<>>] /\\ [][Next]_v /\\ WF_v(Next)",
+    "Live == <>(Len(v.a) = 1)",
+]
+
+
+def options(small: bool, workers: int, megabytes: int | None) -> list[str]:
+    """The options for one run."""
+    # Otherwise only the thread that runs out of memory dies, and TLC may hang or carry on.
+    chosen = ["-XX:+ExitOnOutOfMemoryError", "-Dtlc2.TLC.progressInterval=5"]
+    chosen += [f"-Xmx{megabytes}m"] if megabytes else []
+    if not small:
+        chosen += ["-XX:+UseParallelGC" if workers > 1 else "-XX:+UseSerialGC"]
+        return chosen + ([] if megabytes else ["-Xmn256m"])
+    entry = cache.location(_KIND, _NAME, _inputs())
+    if cache.is_complete(entry) and (entry / _ARCHIVE).is_file():
+        # Java does without an archive that is damaged, or is not its own.
+        chosen += [f"-XX:SharedArchiveFile={entry / _ARCHIVE}", "-XX:+VerifySharedSpaces"]
+        chosen += ["-Xshare:auto", "-Xlog:cds*=off"]
+    return chosen + _SHORT_RUN
+
+
+def share_classes() -> None:
+    """Have later short runs map TLC's classes ready-made. This costs about as much as one."""
+
+    def build(entry: Path) -> None:
+        config = ["SPECIFICATION Spec", "PROPERTY Live"]
+        with workspace.opened("Integers, Sequences, FiniteSets, TLC", _SAMPLE, config) as folder:
+            dump = f"-XX:ArchiveClassesAtExit={entry / _ARCHIVE}"
+            java = workspace.java_command(folder, [*_SHORT_RUN, dump])
+            command = [*java, "tlc2.TLC", "-tool", "-fpmem", "0.002", workspace.ROOT_MODULE]
+            process.output(command, cwd=folder)
+
+    # Java before 13 cannot, and the cache may be full or read-only.
+    with suppress(NoVerdict, OSError):
+        cache.entry(_KIND, _NAME, _inputs(), build)
+
+
+def _inputs() -> list[str]:
+    """Java compares the jar's path and time with those in the archive."""
+    paths = (Path(tla.java()).resolve(), tla.jar())
+    return [f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}" for path in paths]
