@@ -58,8 +58,11 @@ def record_command(
 @click.command("merge")
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), required=True)
+@click.option(
+    "--bindir", type=_folder, help="The server's bin folder, for pg_waldump.  [default: PATH]"
+)
 @json_option
-def merge_command(folder: Path, out: Path, as_json: bool) -> None:
+def merge_command(folder: Path, out: Path, bindir: Path | None, as_json: bool) -> None:
     """Make a trace from what a server of your own wrote, once it has stopped.
 
     \b
@@ -68,7 +71,7 @@ def merge_command(folder: Path, out: Path, as_json: bool) -> None:
     """
     if not out.parent.is_dir():
         raise BadInput(f"there is no folder {out.parent}")
-    events = merge.merge(folder, out)
+    events = merge.merge(folder, out, bindir=bindir)
     if as_json:
         print_json({"verdict": "ok", "exit_code": 0, "trace": str(out), "events": events})
     else:
