@@ -73,6 +73,7 @@ class TraceMapping(Table, frozen=True, kw_only=True):
     types: dict[Name, list[str] | ListType] = {}
     constants: Constants = {}
     slice_by: Name | None = None
+    advice: list[Name] = []
     wal_before: dict[Name, Name] = {}
 
 
@@ -146,7 +147,9 @@ def _paths() -> dict[str, Path]:
 
 
 def _problems(spec: Spec) -> Iterable[str]:
-    properties = [*spec.checked, *(spec.trace.properties if spec.trace else [])]
+    properties = list(spec.checked)
+    if spec.trace:
+        properties += [*spec.trace.properties, *spec.trace.advice]
     for model in spec.models.values():
         properties += model.properties or []
     earlier: set[str | None] = {None}

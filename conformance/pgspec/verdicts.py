@@ -90,6 +90,15 @@ class Rejection(Struct, frozen=True, kw_only=True):
     recent: list[Event]
 
 
+class Advice(Struct, frozen=True, kw_only=True):
+    """An advisory property that is false after `count` events. `first` is the earliest of them."""
+
+    name: str
+    meaning: str
+    count: int
+    first: Rejection
+
+
 class TraceVerdict(Struct, frozen=True, kw_only=True):
     """One trace. `events` counts those accepted, and `seen` those read, by name."""
 
@@ -104,6 +113,8 @@ class TraceVerdict(Struct, frozen=True, kw_only=True):
     server_version: str | None = None
     scenario: str | None = None
     build: str | None = None
+    advice: list[Advice] = []
+    silent: dict[str, int] = {}
 
 
 class Recording(Struct, frozen=True, kw_only=True):

@@ -2,14 +2,14 @@
 
 import click
 
-from pgspec.cli.report import Report, json_option
+from pgspec.cli.report import Report, report_options
 from pgspec.explain import text
 from pgspec.trace.validate import Validator
 
 
 @click.command("validate")
 @click.argument("traces", metavar="TRACE...", nargs=-1, required=True)
-@json_option
+@report_options
 def validate_command(traces: tuple[str, ...], as_json: bool) -> None:
     """Validate traces against the specs that their headers name.
 

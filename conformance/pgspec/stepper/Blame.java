@@ -2,6 +2,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,6 +27,7 @@ import tlc2.value.impl.LazyValue;
 /** Descends through a formula that is false in a state, to the smallest part that makes it so. */
 final class Blame implements ToolGlobals {
     private static final int MAX_ALTERNATIVES = 200;
+    private static final Map<String, List<String>> MODULES = new HashMap<>();
 
     /** What the descent found. */
     private static final class Finding {
@@ -185,8 +187,18 @@ final class Blame implements ToolGlobals {
     private static Finding leaf(SemanticNode node) {
         Finding finding = new Finding();
         finding.facts.put("formula", source(node));
-        finding.facts.put("at", node.getLocation().source() + ".tla:" + node.getLocation().beginLine());
+        finding.facts.put("at", at(node));
         return finding;
+    }
+
+    static String at(SemanticNode node) {
+        return node.getLocation().source() + ".tla:" + node.getLocation().beginLine();
+    }
+
+    /** A definition, as it is written. */
+    static String text(OpDefNode definition) {
+        Location at = definition.getLocation();
+        return String.join("\n", lines(at).subList(at.beginLine() - 1, at.endLine()));
     }
 
     private boolean holds(SemanticNode formula, Context context, TLCState next) {
@@ -232,10 +244,12 @@ final class Blame implements ToolGlobals {
     }
 
     private static List<String> lines(Location at) {
-        try {
-            return Files.readAllLines(Path.of(at.source() + ".tla"));
-        } catch (IOException error) {
-            throw new IllegalStateException("cannot read the module " + at.source(), error);
-        }
+        return MODULES.computeIfAbsent(at.source(), module -> {
+            try {
+                return Files.readAllLines(Path.of(module + ".tla"));
+            } catch (IOException error) {
+                throw new IllegalStateException("cannot read the module " + module, error);
+            }
+        });
     }
 }

@@ -1,145 +1,99 @@
-import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.PrintStream;
-import java.nio.charset.StandardCharsets;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
-import tlc2.tool.TLCState;
-import tlc2.value.impl.Value;
 import util.ToolIO;
 
 /**
- * Runs traces through a trace spec on TLC's evaluator, keeping only the states that are possible
- * now. It knows no protocol.
+ * Runs traces through a trace spec. It knows no protocol.
  *
- * <p>Standard input is MessagePack. First comes the list of event types, each [name, [field, ...]].
- * Then, for each trace, its events, each [type number, slice or nil, line of the file, value, ...],
- * and a nil. The answer to each trace is one line of JSON, written as soon as it is known.
+ * <p>Standard input is MessagePack. First come the names of the advice, the limits on objects and
+ * possible states, and the event types, each [name, [field, ...], whether it has an object]. The
+ * reply is a line of JSON with the source of each type's step.
+ *
+ * <p>Then, for each trace: the arguments of Moments; arrays of events, each [type number, line number,
+ * line, [value, ..., object]]; and a nil.
+ * The answer is a line of JSON, written as soon as it is known.
  */
 public final class Stepper {
-    private static final int RECENT_EVENTS = 6;
-
-    /** One object's share of the trace. */
-    private static final class Slice {
-        final String name;
-        List<TLCState> states;
-        final ArrayDeque<byte[]> recent;
-
-        Slice(String name, List<TLCState> states, ArrayDeque<byte[]> recent) {
-            this.name = name;
-            this.states = states;
-            this.recent = recent;
-        }
-    }
-
+    private final Wire in = new Wire(System.in);
+    private final PrintStream out;
     private final TraceSpec spec;
-    private final Map<String, Slice> slices = new HashMap<>();
-    /** Stands for every object that the trace has not named yet. */
-    private final Slice unnamed;
-    private Slice latest;
+    private final int mostObjects;
+    private final int mostStates;
+    private final EventType[] types;
+    private final Interpreter interpreter;
+    private final Engine engine;
 
-    private Stepper(TraceSpec spec) {
-        this.spec = spec;
-        unnamed = latest = new Slice(null, spec.initialStates(), new ArrayDeque<>());
+    private Stepper(String module, boolean compile, PrintStream out) throws IOException {
+        this.out = out;
+        spec = new TraceSpec(module, in.stringsOrNil());
+        mostObjects = in.integer();
+        mostStates = in.integer();
+        types = new EventType[in.arrayOrNil()];
+        Map<String, Object> actions = new LinkedHashMap<>();
+        for (int i = 0; i < types.length; i++) {
+            in.arrayOrNil();
+            String name = in.stringOrNil();
+            types[i] = new EventType(i, name, in.stringsOrNil(), (Boolean) in.value(), spec);
+            actions.put(name, Map.of("name", "On" + name, "at", Blame.at(types[i].on), "text", Blame.text(types[i].on)));
+        }
+        interpreter = new Interpreter(spec);
+        engine = compile && Compiled.canRun(spec) ? new Compiled(spec, interpreter, types.length) : interpreter;
+        out.println(Wire.json(actions));
     }
 
-    /** Returns null if the event is accepted, or else the answer. */
-    private Map<String, Object> consume(TraceSpec.EventType type, String name, byte[] line, Value event) {
-        if (name != null) {
-            latest = slices.computeIfAbsent(name, n -> new Slice(n, unnamed.states, unnamed.recent.clone()));
-            return advance(latest, type, line, event);
+    private void runTrace() throws IOException {
+        long[] wanted = new long[in.arrayOrNil()];
+        for (int i = 0; i < wanted.length; i++) {
+            wanted[i] = in.integer();
         }
-        // If several objects reject it, the one that was named last is the likeliest to be meant.
-        Map<String, Object> answer = advance(latest, type, line, event);
-        for (Slice slice : slices.values()) {
-            if (answer == null && slice != latest) {
-                answer = advance(slice, type, line, event);
+        String focus = in.stringOrNil();
+        String[] objects = in.stringsOrNil();
+        Moments moments = new Moments(wanted, focus, objects == null ? null : Set.copyOf(Arrays.asList(objects)));
+        Run run = new Run(spec, types, interpreter, engine, mostObjects, mostStates, moments);
+        boolean answered = false;
+        for (int count; (count = in.arrayOrNil()) >= 0;) {
+            for (int i = 0; i < count; i++) {
+                answered = takeEvent(run, answered);
             }
         }
-        return answer != null || latest == unnamed ? answer : advance(unnamed, type, line, event);
-    }
-
-    private Map<String, Object> advance(Slice slice, TraceSpec.EventType type, byte[] line, Value event) {
-        List<TLCState> next = spec.step(type, event, slice.states);
-        if (next.isEmpty()) {
-            Map<String, Object> answer = spec.explain(type, event, slice.states);
-            List<String> recent = new ArrayList<>();
-            slice.recent.forEach(bytes -> recent.add(text(bytes)));
-            answer.put("slice", slice.name);
-            answer.put("recent", recent);
-            return answer;
-        }
-        slice.states = next;
-        if (slice.recent.size() == RECENT_EVENTS) {
-            slice.recent.removeFirst();
-        }
-        slice.recent.addLast(line);
-        return null;
-    }
-
-    private static void runTrace(TraceSpec spec, List<TraceSpec.EventType> types, Wire in, PrintStream out)
-            throws IOException {
-        Stepper stepper = new Stepper(spec);
-        Map<String, Object> answer = null;
-        long consumed = 0;
-        for (int length; (length = in.arrayOrNil()) >= 0;) {
-            TraceSpec.EventType type = types.get(in.integer());
-            String slice = in.stringOrNil();
-            byte[] line = in.bytes();
-            Value[] values = new Value[length - 3];
-            for (int i = 0; i < values.length; i++) {
-                values[i] = in.value();
-            }
-            if (answer != null) {
-                continue;
-            }
-            try {
-                answer = stepper.consume(type, slice, line, type.record(values));
-            } catch (RuntimeException | StackOverflowError error) {
-                answer = new LinkedHashMap<>(Map.of("result", "error", "message", String.valueOf(error.getMessage())));
-            }
-            if (answer == null) {
-                consumed++;
-            } else {
-                answer.put("event", text(line));
-                answer.put("consumed", consumed);
-                out.println(Wire.json(answer));
-            }
-        }
-        if (answer == null) {
-            out.println(Wire.json(Map.of("result", "accepted", "consumed", consumed)));
+        if (!answered) {
+            out.println(Wire.json(run.accepted()));
         }
     }
 
-    private static String text(byte[] line) {
-        return new String(line, StandardCharsets.UTF_8);
+    /** Returns whether the trace has its answer. */
+    private boolean takeEvent(Run run, boolean answered) throws IOException {
+        in.arrayOrNil();
+        EventType type = types[in.integer()];
+        int lineNumber = in.integer();
+        byte[] line = in.bytes();
+        in.arrayOrNil();
+        Object[] values = new Object[type.fields()];
+        for (int i = 0; i < values.length; i++) {
+            values[i] = in.value();
+        }
+        String object = type.sliced ? in.name() : null;
+        Map<String, Object> answer = answered ? null : run.consume(new Run.Event(type, object, lineNumber, line, type.record(values)));
+        if (answer != null) {
+            out.println(Wire.json(answer));
+        }
+        return answered || answer != null;
     }
 
-    /** The argument is the root module; it and its config are in the working folder. */
+    /** The arguments are the root module, which is in the working folder with its config, and the engine. */
     public static void main(String[] arguments) throws IOException {
         PrintStream out = System.out;
         System.setOut(System.err);
         ToolIO.out = System.err;
 
-        TraceSpec spec = new TraceSpec(arguments[0]);
-        Wire in = new Wire(new BufferedInputStream(System.in, 1 << 16));
-        List<TraceSpec.EventType> types = new ArrayList<>();
-        for (int count = in.arrayOrNil(); count > 0; count--) {
-            in.arrayOrNil();
-            String name = in.stringOrNil();
-            String[] fields = new String[in.arrayOrNil()];
-            for (int i = 0; i < fields.length; i++) {
-                fields[i] = in.stringOrNil();
-            }
-            types.add(spec.eventType(name, fields));
-        }
-        while (in.hasMore()) {
-            runTrace(spec, types, in, out);
+        Stepper stepper = new Stepper(arguments[0], arguments[1].equals("compiled"), out);
+        while (stepper.in.hasMore()) {
+            stepper.runTrace();
         }
     }
 }

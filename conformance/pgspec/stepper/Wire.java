@@ -1,16 +1,14 @@
-import java.io.BufferedInputStream;
-import java.io.DataInputStream;
+import java.io.EOFException;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 
-import tlc2.value.impl.BoolValue;
-import tlc2.value.impl.IntValue;
-import tlc2.value.impl.StringValue;
-import tlc2.value.impl.TupleValue;
-import tlc2.value.impl.Value;
+import util.UniqueString;
 
 /**
  * The pipes to pgspec: the part of MessagePack that it sends, and the JSON that it reads. The
@@ -19,54 +17,102 @@ import tlc2.value.impl.Value;
 final class Wire {
     private static final int NIL = 0xc0;
 
-    private final DataInputStream in;
+    private final InputStream in;
+    /** Longer than any line of a trace. */
+    private final byte[] buffer = new byte[1 << 18];
+    private int position;
+    private int end;
+    private final Map<String, UniqueString> strings = new HashMap<>();
 
-    Wire(BufferedInputStream stream) {
-        in = new DataInputStream(stream);
+    Wire(InputStream in) {
+        this.in = in;
+    }
+
+    /** Whether this many bytes are in the buffer, after waiting for them. */
+    private boolean has(int count) throws IOException {
+        if (end - position >= count) {
+            return true;
+        }
+        System.arraycopy(buffer, position, buffer, 0, end -= position);
+        position = 0;
+        for (int read; end < count && (read = in.read(buffer, end, buffer.length - end)) > 0;) {
+            end += read;
+        }
+        return end >= count;
+    }
+
+    /** Passes over this many bytes, and returns where they start. */
+    private int take(int count) throws IOException {
+        if (end - position < count && !has(count)) {
+            throw new EOFException("pgspec has gone");
+        }
+        return (position += count) - count;
+    }
+
+    private int octet() throws IOException {
+        return buffer[take(1)] & 0xff;
     }
 
     boolean hasMore() throws IOException {
-        in.mark(1);
-        boolean more = in.read() >= 0;
-        in.reset();
-        return more;
+        return has(1);
     }
 
     /** An array's length, or -1 for nil. */
     int arrayOrNil() throws IOException {
-        int tag = in.readUnsignedByte();
+        int tag = octet();
         return tag == NIL ? -1 : arrayLength(tag);
     }
 
     int integer() throws IOException {
-        return integer(in.readUnsignedByte());
+        return integer(octet());
     }
 
     String stringOrNil() throws IOException {
-        int tag = in.readUnsignedByte();
+        int tag = octet();
         return tag == NIL ? null : string(tag);
     }
 
-    byte[] bytes() throws IOException {
-        return read(length(in.readUnsignedByte() - 0xc4));
+    String[] stringsOrNil() throws IOException {
+        int count = arrayOrNil();
+        String[] all = count < 0 ? null : new String[count];
+        for (int i = 0; i < count; i++) {
+            all[i] = stringOrNil();
+        }
+        return all;
     }
 
-    Value value() throws IOException {
-        int tag = in.readUnsignedByte();
+    /** A string, or the digits of a number. */
+    String name() throws IOException {
+        int tag = octet();
+        return isString(tag) ? string(tag) : String.valueOf(integer(tag));
+    }
+
+    byte[] bytes() throws IOException {
+        int length = length(octet() - 0xc4);
+        int start = take(length);
+        return Arrays.copyOfRange(buffer, start, start + length);
+    }
+
+    Object value() throws IOException {
+        int tag = octet();
         if (tag == 0xc2 || tag == 0xc3) {
-            return tag == 0xc3 ? BoolValue.ValTrue : BoolValue.ValFalse;
+            return tag == 0xc3;
         }
-        if ((tag & 0xe0) == 0xa0 || (tag >= 0xd9 && tag <= 0xdb)) {
-            return new StringValue(string(tag));
+        if (isString(tag)) {
+            return strings.computeIfAbsent(string(tag), UniqueString::uniqueStringOf);
         }
         if ((tag & 0xf0) == 0x90 || tag == 0xdc || tag == 0xdd) {
-            Value[] elements = new Value[arrayLength(tag)];
+            Object[] elements = new Object[arrayLength(tag)];
             for (int i = 0; i < elements.length; i++) {
                 elements[i] = value();
             }
-            return new TupleValue(elements);
+            return new Fn.Seq(elements);
         }
-        return IntValue.gen(integer(tag));
+        return integer(tag);
+    }
+
+    private static boolean isString(int tag) {
+        return (tag & 0xe0) == 0xa0 || (tag >= 0xd9 && tag <= 0xdb);
     }
 
     private int arrayLength(int tag) throws IOException {
@@ -74,17 +120,18 @@ final class Wire {
     }
 
     private String string(int tag) throws IOException {
-        return new String(read((tag & 0xe0) == 0xa0 ? tag & 0x1f : length(tag - 0xd9)), StandardCharsets.UTF_8);
+        int length = (tag & 0xe0) == 0xa0 ? tag & 0x1f : length(tag - 0xd9);
+        return new String(buffer, take(length), length, StandardCharsets.UTF_8);
     }
 
     private int integer(int tag) throws IOException {
         switch (tag) {
             case 0xd0:
-                return in.readByte();
+                return (byte) length(0);
             case 0xd1:
-                return in.readShort();
+                return (short) length(1);
             case 0xd2:
-                return in.readInt();
+                return length(2);
             default:
                 return tag < 0x80 || tag >= 0xe0 ? (byte) tag : length(tag - 0xcc);
         }
@@ -95,13 +142,11 @@ final class Wire {
         if (width < 0 || width > 2) {
             throw new IOException("unexpected data from pgspec");
         }
-        return width == 0 ? in.readUnsignedByte() : width == 1 ? in.readUnsignedShort() : in.readInt();
-    }
-
-    private byte[] read(int length) throws IOException {
-        byte[] bytes = new byte[length];
-        in.readFully(bytes);
-        return bytes;
+        int number = 0;
+        for (int i = take(1 << width); i < position; i++) {
+            number = number << 8 | buffer[i] & 0xff;
+        }
+        return number;
     }
 
     /** Maps, lists, strings, numbers and null, in ASCII. */
@@ -120,7 +165,11 @@ final class Wire {
         StringBuilder text = new StringBuilder("\"");
         for (char c : ((String) value).toCharArray()) {
             boolean plain = c >= ' ' && c <= '~' && c != '"' && c != '\\';
-            text.append(plain ? String.valueOf(c) : String.format("\\u%04x", (int) c));
+            if (plain) {
+                text.append(c);
+            } else {
+                text.append("\\u").append(Integer.toHexString(0x10000 | c), 1, 5);
+            }
         }
         return text.append('"').toString();
     }

@@ -1,5 +1,8 @@
 """WAL positions, which have 64 bits, as TLC's integers, which have 32."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 PATTERN = r"^[0-9A-F]{1,8}/[0-9A-F]{1,8}\Z"
 
 _LARGEST = 2**31 - 1
@@ -26,6 +29,16 @@ class Window:
 
     def __init__(self) -> None:
         self.origin: int | None = None
+
+    def renumber(self, events: Iterable[Any], fields: Mapping[type, list[str]]) -> None:
+        """Replace with its number each of the `fields` that an event's class has."""
+        known: dict[str, int] = {}
+        for event in events:
+            for field in fields[type(event)]:
+                text = getattr(event, field)
+                if (number := known.get(text)) is None:
+                    number = known[text] = self.number(text)
+                setattr(event, field, number)
 
     def number(self, text: str) -> int:
         """Raises OverflowError for a position beyond the window."""

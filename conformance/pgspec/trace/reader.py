@@ -1,100 +1,153 @@
 """Reads a trace as a stream, and refuses one that is malformed or not whole."""
 
 import codecs
-import gzip
-import io
-import sys
-import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import IO, Any
+from itertools import chain
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import msgspec
 
 from pgspec.errors import BadInput, NoVerdict, PgspecError
-from pgspec.trace import lsn
+from pgspec.trace import lsn, source
 from pgspec.trace.schema import FORMAT, VERSION, End, EventType, Header, Schema
+from pgspec.trace.source import LONGEST_LINE, STANDARD_INPUT
 
-STANDARD_INPUT = "-"
-LONGEST_LINE = 64 * 1024
+__all__ = ["DEEPEST_NESTING", "LONGEST_LINE", "STANDARD_INPUT", "Batch", "Reader", "opened"]
 
-_GZIP = b"\x1f\x8b"
+DEEPEST_NESTING = 100
+
 _LIFE_CYCLE = frozenset(["Start", "Crash", "Stop", "Unfinished"])
+_TOO_DEEP = f"the JSON is nested more than {DEEPEST_NESTING} deep"
+_NOT_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+_SEQ = attrgetter("seq")
+
+
+class Batch(NamedTuple):
+    """Consecutive events. `shapes` are their classes, and so keys of `Schema.types`."""
+
+    events: list[Any]
+    shapes: list[type]
+    lines: list[bytes]
+    line_numbers: Sequence[int]
 
 
 class Reader:
     """Raises `BadInput` for what is malformed and `NoVerdict` for what is missing."""
 
-    def __init__(self, name: str, stream: IO[bytes]) -> None:
+    def __init__(self, name: str, chunks: Iterator[list[bytes]]) -> None:
         self.name = name
         self.line = 0
         self.window = lsn.Window()
-        self._stream = stream
-        self._lines = self._read_lines()
-        # Blank lines are the only reason why an event's line is not its number plus one.
-        self._blanks: list[tuple[int, int]] = []
-        self._filled = 0
+        self._chunks = self._located(chunks)
+        self._count = 0
+        self._steps = 0
+        self._run = _Run(self)
+        self._ended = False
         self.header = self._read_header()
 
-    def events(self, schema: Schema) -> Iterator[tuple[EventType, Any, bytes]]:
-        """Each event with its type and its line, once the trace is known whole up to it."""
-        count, steps, run = 0, 0, _Run(self)
-        for line in self._lines:
-            event = self._decoded(schema.decode, line)
-            if type(event) is End:
-                self._check_end(event, count, steps, run)
-                return
-            count += 1
-            if event.seq != count:
-                raise self.error(NoVerdict, _out_of_sequence(count, event.seq))
-            kind = schema.types[type(event)]
-            if kind.name in _LIFE_CYCLE:
-                run.life_cycle(kind.name, event)
+    def batches(self, schema: Schema) -> Iterator[Batch]:
+        """The events, each once the trace is known whole up to it."""
+        rare = {End, *(shape for shape, kind in schema.types.items() if kind.name in _LIFE_CYCLE)}
+        for lines in self._chunks:
+            if batch := self._at_once(lines, schema, rare):
+                yield batch
             else:
-                steps += 1
-                if run.unfinished or not run.open:
-                    run.check_possible(event)
-            try:
-                for field in kind.lsns:
-                    setattr(event, field, self.window.number(getattr(event, field)))
-            except OverflowError as error:
-                raise self.error(BadInput, f"a number is too large for TLC: {error}") from error
-            yield kind, event, line
-        raise self.error(NoVerdict, f"the trace is cut short: no End record after event {count}")
+                yield from self._one_by_one(lines, schema)
+        if not self._ended:
+            cause = f"the trace is cut short: no End record after event {self._count}"
+            raise self.error(NoVerdict, cause)
 
-    def line_of(self, seq: int) -> int:
-        """The line on which an event that has been read stands."""
-        return seq + 1 + max((blank for before, blank in self._blanks if before <= seq), default=0)
+    def events(self, schema: Schema) -> Iterator[tuple[EventType, Any, bytes]]:
+        """The same, each with its type and its line."""
+        for batch in self.batches(schema):
+            kinds = map(schema.types.__getitem__, batch.shapes)
+            yield from zip(kinds, batch.events, batch.lines, strict=True)
 
     def error(self, kind: type[PgspecError], cause: str) -> PgspecError:
         """An error that names the file and the current line."""
         return kind(f"{self.name}:{max(self.line, 1)}: {cause}")
 
-    def _read_lines(self) -> Iterator[bytes]:
+    def _located(self, chunks: Iterator[list[bytes]]) -> Iterator[list[bytes]]:
         try:
-            for line in iter(partial(self._stream.readline, LONGEST_LINE + 1), b""):
+            yield from chunks
+        except PgspecError as error:
+            self.line += 1
+            raise self.error(type(error), str(error)) from error
+
+    def _at_once(self, lines: list[bytes], schema: Schema, rare: set[type]) -> Batch | None:
+        """The usual case, with no loop in Python: nothing but sound steps of a running server."""
+        if self._ended or not self._run.open or self._run.unfinished:
+            return None
+        with suppress(*_NOT_JSON, OverflowError):
+            events = list(map(schema.decode, lines))
+            shapes = list(map(type, events))
+            due = range(self._count + 1, self._count + 1 + len(events))
+            present = set(shapes)
+            if present.isdisjoint(rare) and list(map(_SEQ, events)) == list(due):
+                if any(schema.types[shape].lsns for shape in present):
+                    self.window.renumber(events, {s: schema.types[s].lsns for s in present})
+                first = self.line + 1
+                self.line += len(events)
+                self._count += len(events)
+                self._steps += len(events)
+                return Batch(events, shapes, lines, range(first, self.line + 1))
+        return None
+
+    def _one_by_one(self, lines: list[bytes], schema: Schema) -> Iterator[Batch]:
+        """What comes before a fault is handed over before the fault is raised."""
+        events, kept, numbers, fault = [], [], [], None
+        try:
+            for line in lines:
                 self.line += 1
-                if len(line) > LONGEST_LINE:
-                    raise self.error(BadInput, f"the line is longer than {LONGEST_LINE} bytes")
-                if self.line == 1:
-                    line = line.removeprefix(codecs.BOM_UTF8)
-                if line.isspace() or not line:
-                    if self._blanks and self._blanks[-1][0] == self._filled:
-                        self._blanks.pop()
-                    self._blanks.append((self._filled, self.line - self._filled))
-                else:
-                    self._filled += 1
-                    yield line
-        except EOFError as error:
-            raise self.error(NoVerdict, "the compressed trace is cut short") from error
-        except (OSError, zlib.error) as error:
-            raise self.error(BadInput, f"cannot be read: {error}") from error
+                if not line.isspace() and (event := self._checked(line, schema)):
+                    events.append(event)
+                    kept.append(line)
+                    numbers.append(self.line)
+        except PgspecError as error:
+            fault = error
+        if events:
+            yield Batch(events, list(map(type, events)), kept, numbers)
+        if fault:
+            raise fault
+
+    def _checked(self, line: bytes, schema: Schema) -> Any:
+        """The event, or None for the End record."""
+        if self._ended:
+            raise self.error(BadInput, "there is more after the End record")
+        event = self._decoded(schema.decode, line)
+        if type(event) is End:
+            self._check_end(event)
+            return None
+        self._count += 1
+        if event.seq != self._count:
+            raise self.error(NoVerdict, _out_of_sequence(self._count, event.seq))
+        kind = schema.types[type(event)]
+        if kind.name in _LIFE_CYCLE:
+            self._run.life_cycle(kind.name, event)
+        else:
+            self._steps += 1
+            self._run.check_possible(event)
+        try:
+            self.window.renumber([event], {type(event): kind.lsns})
+        except OverflowError as error:
+            raise self.error(BadInput, f"a number is too large for TLC: {error}") from error
+        return event
+
+    def _first_line(self) -> bytes:
+        for lines in self._chunks:
+            for position, raw in enumerate(lines, start=1):
+                self.line += 1
+                line = raw.removeprefix(codecs.BOM_UTF8) if self.line == 1 else raw
+                if line.strip():
+                    self._chunks = chain([lines[position:]], self._chunks)
+                    return line
+        raise self.error(NoVerdict, "the trace is empty")
 
     def _read_header(self) -> Header:
-        line = next(self._lines, None)
-        if line is None:
-            raise self.error(NoVerdict, "the trace is empty")
+        line = self._first_line()
         if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise self.error(BadInput, "the file is in UTF-16; convert it to UTF-8")
         not_a_trace = f'not a pgspec trace, whose first line is JSON with "format": "{FORMAT}"'
@@ -103,6 +156,9 @@ class Reader:
         fields = self._decoded(msgspec.json.decode, line)
         if not isinstance(fields, dict) or fields.get("format") != FORMAT:
             raise self.error(BadInput, not_a_trace)
+        # An event's types keep it shallow. Only the header may have fields that we do not know.
+        if _deeper(fields, DEEPEST_NESTING):
+            raise self.error(BadInput, _TOO_DEEP)
         if (version := fields.get("version")) != VERSION:
             cause = f"unknown trace format version {version!r:.40}; this pgspec reads {VERSION}"
             raise self.error(BadInput, cause)
@@ -119,20 +175,22 @@ class Reader:
             elif "<= 2147483647" in cause:
                 cause = f"a number is too large for TLC: {cause}"
             raise self.error(BadInput, cause) from error
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        except RecursionError as error:
+            raise self.error(BadInput, _TOO_DEEP) from error
+        except _NOT_JSON as error:
             if "truncated" in str(error) and not line.endswith(b"\n"):
                 raise self.error(NoVerdict, "the trace is cut short within a line") from error
             raise self.error(BadInput, f"not JSON: {error}") from error
 
-    def _check_end(self, end: End, count: int, steps: int, run: "_Run") -> None:
-        if end.events != count:
-            raise self.error(NoVerdict, f"the End record counts {end.events} events, not {count}")
-        if run.open:
+    def _check_end(self, end: End) -> None:
+        if end.events != self._count:
+            cause = f"the End record counts {end.events} events, not {self._count}"
+            raise self.error(NoVerdict, cause)
+        if self._run.open:
             raise self.error(NoVerdict, "the trace is cut short: the server never stops")
-        if steps == 0:
+        if self._steps == 0:
             raise self.error(NoVerdict, "the trace is empty: it has no step of the protocol")
-        if next(self._lines, None) is not None:
-            raise self.error(BadInput, "there is more after the End record")
+        self._ended = True
 
 
 class _Run:
@@ -176,16 +234,15 @@ def _out_of_sequence(expected: int, found: int) -> str:
     return f"event {found} is repeated or out of order: {expected} is due"
 
 
+def _deeper(value: object, depth: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    parts = value.values() if isinstance(value, dict) else value
+    return depth == 0 or any(_deeper(part, depth - 1) for part in parts)
+
+
 @contextmanager
 def opened(name: str) -> Iterator[Reader]:
     """A file, or standard input for "-", plain or gzipped, with its header read."""
-    with ExitStack() as stack:
-        try:
-            source = sys.stdin.fileno() if name == STANDARD_INPUT else name
-            file = io.FileIO(source, closefd=name != STANDARD_INPUT)
-            stream: Any = stack.enter_context(io.BufferedReader(file, 1 << 18))
-            if stream.peek(2)[:2] == _GZIP:
-                stream = stack.enter_context(io.BufferedReader(gzip.GzipFile(fileobj=stream)))
-        except OSError as error:
-            raise BadInput(f"{name}: {error.strerror}") from error
-        yield Reader("standard input" if name == STANDARD_INPUT else name, stream)
+    with source.opened(name) as chunks:
+        yield Reader("standard input" if name == STANDARD_INPUT else name, chunks)

@@ -65,7 +65,8 @@ class End(Struct, tag_field="event", tag="End", forbid_unknown_fields=True):
 class EventType:
     """`values` gets from an event the `fields` that the spec sees, and `slice_of` its object.
 
-    The reader replaces the fields in `lsns` with numbers.
+    If it is `sliced`, `sent` gets the values followed by the object. The reader replaces the fields
+    in `lsns` with numbers.
     """
 
     number: int
@@ -74,6 +75,8 @@ class EventType:
     values: Callable[[Any], tuple[Any, ...]]
     slice_of: Callable[[Any], Any]
     lsns: list[str]
+    sliced: bool
+    sent: Callable[[Any], tuple[Any, ...]]
 
 
 class Schema:
@@ -96,12 +99,17 @@ class Schema:
                 gc=False,
             )
             seen = [field for field, kind in declared.items() if kind not in _NOT_FOR_THE_SPEC]
-            key = self.mapping.slice_by
-            slice_of = attrgetter(key) if key is not None and key in declared else lambda _: None
-            number = len(self.types)
-            lsns = [field for field, kind in declared.items() if kind == "lsn"]
-            values = attrgetter(*seen)
-            self.types[event_class] = EventType(number, name, seen, values, slice_of, lsns)
+            key = [field for field in declared if field == self.mapping.slice_by]
+            self.types[event_class] = EventType(
+                number=len(self.types),
+                name=name,
+                fields=seen,
+                values=attrgetter(*seen),
+                slice_of=attrgetter(*key) if key else lambda _: None,
+                lsns=[field for field, kind in declared.items() if kind == "lsn"],
+                sliced=bool(key),
+                sent=attrgetter(*seen, *key),
+            )
         any_line: Any = Union[End, *self.types]
         self.decode: Callable[[bytes], Any] = msgspec.json.Decoder(any_line).decode
 

@@ -1,138 +1,162 @@
 """Compiles the Java stepper, and streams events to it."""
 
+import fcntl
 import subprocess
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from operator import call
 from pathlib import Path
 from queue import SimpleQueue
-from typing import IO, Any, Literal
+from typing import IO
 
 import msgspec
 
 from pgspec.errors import NoVerdict
 from pgspec.model import workspace
 from pgspec.toolchain import cache, process, tla
-from pgspec.trace.schema import EventType, Schema
+from pgspec.trace.answer import Answer, Printed
+from pgspec.trace.reader import Batch
+from pgspec.trace.schema import Schema
+
+MOST_OBJECTS = 200_000
+MOST_STATES = 20_000
 
 _SOURCES = Path(__file__).parents[1] / "stepper"
-_BATCH_BYTES = 1 << 16
-_END_OF_TRACE = msgspec.msgpack.encode(None)
+_JAVA_OPTIONS = ["-XX:+UseSerialGC", "-Xms32m", "-Xmn16m"]
 
 
-class Blame(msgspec.Struct, frozen=True):
-    """The smallest part of a step or an invariant that is false. Values are as TLC prints them."""
+class Action(msgspec.Struct, frozen=True):
+    """The operator that an event is a step of: its name, "Module.tla:line", and its source."""
 
-    formula: str
+    name: str
     at: str
-    path: list[str]
-    values: dict[str, str]
-    guard: str = ""
-    rule: str = ""
-    field: str | None = None
-    expected: str | None = None
-    logged: str | None = None
+    text: str
 
 
-class Answer(msgspec.Struct, frozen=True):
-    """The stepper's word on the events that it was given. Events are lines of the trace."""
+class Moment(msgspec.Struct, frozen=True):
+    """The first of the `possible` states around one event. `after` is None if there is no step."""
 
-    result: Literal["accepted", "property", "no-step", "error"]
-    consumed: int
-    event: str = ""
-    message: str = ""
-    property: str = ""
-    blame: Blame | None = None
-    slice: str | None = None
-    recent: list[str] = []
-    before: dict[str, str] = {}
-    after: dict[str, str] | None = None
+    seq: int
+    object: str | None
+    before: Printed
+    after: Printed | None
+    possible: int
 
 
 class Stepper:
     """A running stepper for one spec. It takes any number of traces, one after another."""
 
-    def __init__(self, pipe: IO[bytes], answers: "SimpleQueue[bytes]", log: Path) -> None:
+    def __init__(
+        self, schema: Schema, pipe: IO[bytes], replies: "SimpleQueue[bytes]", log: Path
+    ) -> None:
         self._pipe = pipe
-        self._answers = answers
+        self._replies = replies
         self._log = log
+        self._encode = msgspec.msgpack.Encoder().encode
+        self._numbers = {shape: kind.number for shape, kind in schema.types.items()}
+        self._getters = {shape: kind.sent for shape, kind in schema.types.items()}
+        types = [(kind.name, kind.fields, kind.sliced) for kind in schema.types.values()]
+        self._send(schema.mapping.advice, MOST_OBJECTS, MOST_STATES, types)
+        self.actions = msgspec.json.decode(self._reply(), type=dict[str, Action])
 
-    def feed(self, events: Iterable[tuple[EventType, Any, bytes]]) -> None:
-        """Send events until they end or one is rejected. Follow with `answer`, come what may."""
-        batch = bytearray()
-        append = msgspec.msgpack.Encoder().encode_into
-        try:
-            for kind, event, line in events:
-                append((kind.number, kind.slice_of(event), line, *kind.values(event)), batch, -1)
-                if len(batch) >= _BATCH_BYTES:
-                    self.send(batch)
-                    batch.clear()
-                    if not self._answers.empty():
-                        return
-        finally:
-            self.send(batch)
+    def feed(
+        self,
+        batches: Iterable[Batch],
+        shown: Collection[int] = (),
+        focus: str | None = None,
+        objects: Collection[str] | None = None,
+    ) -> None:
+        """Send events until they end or one is rejected. Follow with `answer`, come what may.
+
+        The other arguments are those of `Validator.moments`.
+        """
+        self._send(sorted(shown), focus, None if objects is None else list(objects))
+        for events, shapes, lines, line_numbers in batches:
+            numbers = map(self._numbers.__getitem__, shapes)
+            values = map(call, map(self._getters.__getitem__, shapes), events)
+            self._send(list(zip(numbers, line_numbers, lines, values, strict=True)))
+            if not self._replies.empty():
+                return
 
     def answer(self) -> Answer:
         """End the trace, and wait for the verdict on it."""
-        self.send(_END_OF_TRACE)
-        if not (line := self._answers.get()):
-            self._answers.put(line)
+        self._send(None)
+        return msgspec.json.decode(self._reply(), type=Answer)
+
+    def _reply(self) -> bytes:
+        if not (line := self._replies.get()):
+            self._replies.put(line)
             said = self._log.read_text(errors="replace").splitlines()
             useful = [text for text in said if not text.startswith(("Parsing f", "Semantic p"))]
             raise NoVerdict("the stepper has failed:\n" + process.tail("\n".join(useful)))
-        return msgspec.json.decode(line, type=Answer)
+        return line
 
-    def send(self, data: bytes | bytearray) -> None:
-        """If the stepper has died, `answer` will say why."""
+    def _send(self, *messages: object) -> None:
+        """If the stepper has died, the next reply will say why."""
         with suppress(BrokenPipeError):
-            self._pipe.write(data)
+            self._pipe.writelines(map(self._encode, messages))
             self._pipe.flush()
 
 
+def moments(answer: Answer) -> Iterator[Moment]:
+    """Those that `feed` asked for."""
+
+    def printed(state: dict[str, int]) -> Printed:
+        return {name: answer.texts[number] for name, number in state.items()}
+
+    for each in answer.moments:
+        after = None if each.after is None else printed(each.after)
+        yield Moment(each.seq, each.object, printed(each.before), after, each.possible)
+
+
 @contextmanager
-def started(schema: Schema) -> Iterator[Stepper]:
-    """A stepper for the trace spec of this schema."""
+def started(schema: Schema, compiled: bool = True) -> Iterator[Stepper]:
+    """A stepper for the trace spec of this schema. Unless `compiled`, TLC evaluates every step."""
     mapping = schema.mapping
     # TLC insists on a NEXT, which the stepper never takes.
     config = ["INIT TraceInit", "NEXT TraceInit", *workspace.constant_lines(mapping.constants)]
     config += [f"INVARIANT {name}" for name in mapping.properties]
-    classes = _compiled()
+    classes = _classes()
     with workspace.opened(mapping.module, [], config) as folder:
         log = folder / "stepper.log"
-        java = workspace.java_command(folder, ["-XX:+UseSerialGC", "-Xms32m", "-Xmn16m"], classes)
+        command = workspace.java_command(folder, _JAVA_OPTIONS, classes)
+        command += ["Stepper", workspace.ROOT_MODULE, "compiled" if compiled else "interpreter"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with (
             log.open("wb") as errors,
             suppress(BrokenPipeError),  # from closing the pipe to a stepper that has died
-            process.started(
-                [*java, "Stepper", workspace.ROOT_MODULE], cwd=folder, stderr=errors, **pipes
-            ) as child,
+            process.started(command, cwd=folder, stderr=errors, **pipes) as child,
         ):
             assert child.stdin and child.stdout
-            answers: SimpleQueue[bytes] = SimpleQueue()
-            threading.Thread(target=_relay, args=(child.stdout, answers), daemon=True).start()
-            stepper = Stepper(child.stdin, answers, log)
-            stepper.send(
-                msgspec.msgpack.encode([(t.name, t.fields) for t in schema.types.values()])
-            )
-            yield stepper
+            _widen(child.stdin)
+            replies: SimpleQueue[bytes] = SimpleQueue()
+            threading.Thread(target=_relay, args=(child.stdout, replies), daemon=True).start()
+            yield Stepper(schema, child.stdin, replies, log)
 
 
-def _relay(lines: IO[bytes], answers: "SimpleQueue[bytes]") -> None:
+def _widen(pipe: IO[bytes]) -> None:
+    """With room for many batches, the reader and the stepper seldom wait for each other."""
+    with suppress(AttributeError, OSError):
+        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
+
+
+def _relay(lines: IO[bytes], replies: "SimpleQueue[bytes]") -> None:
     with suppress(ValueError):  # the pipe was closed under us
         for line in lines:
             # The JVM itself prints warnings on standard output.
             if line.startswith(b"{"):
-                answers.put(line)
-    answers.put(b"")
+                replies.put(line)
+    replies.put(b"")
 
 
-def _compiled() -> Path:
+def _classes() -> Path:
     """The folder of the stepper's classes, compiled against the TLC in use."""
     jar, sources = tla.jar(), sorted(_SOURCES.glob("*.java"))
 
     def build(folder: Path) -> None:
-        process.output([tla.javac(), "--release", "11", "-cp", jar, "-d", folder, *sources])
+        quick = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"]
+        process.output([tla.javac(), *quick, "--release", "11", "-cp", jar, "-d", folder, *sources])
 
     inputs = [cache.sha256(jar), *map(cache.sha256, sources)]
     return cache.entry("stepper", "classes", inputs, build)

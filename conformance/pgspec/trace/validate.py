@@ -1,28 +1,38 @@
-"""Validates traces: reads each, streams it to its spec's stepper, and words the answer."""
+"""Validates traces: reads each, streams it to an engine, and words the answer."""
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
-from typing import Any
+from functools import cache
+from typing import Literal
 
 from pgspec import manifest, progress
 from pgspec.errors import BadInput, NoVerdict, PgspecError
 from pgspec.explain.story import Storyteller
 from pgspec.model import values
 from pgspec.trace import reader, stepper
-from pgspec.trace.schema import EventType, Schema
-from pgspec.verdicts import Breach, Mismatch, Rejection, TraceVerdict
+from pgspec.trace.answer import Answer
+from pgspec.trace.schema import Schema
+from pgspec.verdicts import Advice, Breach, Mismatch, Rejection, TraceVerdict
 
-_PROGRESS_EVENTS = 1 << 15
+Engine = Literal["compiled", "interpreter"]
+
+_MANY_SLOW_STEPS = 1000
 
 
 class Validator(ExitStack):
-    """Keeps one stepper running for each spec that it meets, until its `with` block ends."""
+    """Keeps one stepper running for each spec that it meets, until its `with` block ends.
 
-    def __init__(self) -> None:
+    `handed_over` counts, by cause, the steps that compiled code has left to TLC's evaluator.
+    """
+
+    def __init__(self, engine: Engine = "compiled") -> None:
         super().__init__()
-        self._steppers: dict[str, tuple[manifest.Spec, Schema, stepper.Stepper]] = {}
+        self.handed_over: Counter[str] = Counter()
+        self._engine = engine
+        self._specs: dict[str, tuple[manifest.Spec, Schema]] = {}
+        self._steppers: dict[str, stepper.Stepper] = {}
 
     def validate(self, name: str) -> TraceVerdict:
         """The verdict on a file, or on standard input for "-"."""
@@ -40,45 +50,68 @@ class Validator(ExitStack):
                 problem=str(error),
             )
 
-    def _validate(self, name: str, trace: reader.Reader) -> TraceVerdict:
-        spec, schema, running = self._stepper_for(trace)
-        seen: Counter[str] = Counter()
-        unreadable = None
-        with progress.task(f"Validating {trace.name}", announce=False) as task:
-            try:
-                running.feed(_counted(trace.events(schema), seen, task))
-            except PgspecError as error:
-                unreadable = error
-            answer = running.answer()
-        # The reader runs ahead. A rejection lies before its complaint, in a part that is whole.
-        if answer.result == "error":
-            line = trace.line_of(answer.consumed + 1)
-            raise NoVerdict(f"{trace.name}:{line}: the spec cannot be evaluated: {answer.message}")
-        if answer.result == "accepted":
-            if unreadable:
-                raise unreadable
-            if answer.consumed != seen.total():
-                raise NoVerdict(f"the stepper took {answer.consumed} of {seen.total()} events")
-        accepted = answer.result == "accepted"
-        return TraceVerdict(
-            trace=name,
-            spec=spec.name,
-            verdict="accepted" if accepted else "rejected",
-            exit_code=0 if accepted else 1,
-            events=answer.consumed,
-            seen=dict(seen) if accepted else {},
-            rejection=None if accepted else _rejection(spec, schema, answer, trace),
-        )
+    def moments(
+        self,
+        name: str,
+        seqs: Collection[int],
+        focus: str | None,
+        objects: Collection[str] | None = None,
+    ) -> Iterator[stepper.Moment]:
+        """The spec's states around these events, less the earlier ones if they are very large.
 
-    def _stepper_for(self, trace: reader.Reader) -> tuple[manifest.Spec, Schema, stepper.Stepper]:
-        name = trace.header.spec
-        if name not in self._steppers:
+        An event that names no object shows the state of `focus`. If `objects` are given, the
+        events of all others are passed over.
+        """
+        with reader.opened(name) as trace:
+            _, schema = self._spec_of(trace)
+            running = self._stepper(trace.header.spec)
             try:
-                spec = manifest.load(name)
-                schema = Schema(spec)
-            except BadInput as error:
-                raise trace.error(BadInput, str(error)) from error
-            self._steppers[name] = spec, schema, self.enter_context(stepper.started(schema))
+                running.feed(_up_to(trace.batches(schema), max(seqs)), seqs, focus, objects)
+            finally:
+                answer = self._answer(trace.header.spec)
+        _raise_failure(answer, trace)
+        return stepper.moments(answer)
+
+    def actions(self, spec_name: str) -> dict[str, stepper.Action]:
+        """For each event of a spec, the operator that it is a step of."""
+        return self._stepper(spec_name).actions
+
+    def _validate(self, name: str, trace: reader.Reader) -> TraceVerdict:
+        spec, schema = self._spec_of(trace)
+        running = self._stepper(spec.name)
+        with progress.task(f"Validating {trace.name}", announce=False) as task:
+            reading = _Reading(trace, schema, task)
+            running.feed(reading)
+            answer = self._answer(spec.name)
+        self.handed_over.update(answer.handed_over)
+        for cause, count in answer.handed_over.items():
+            if count >= _MANY_SLOW_STEPS:
+                progress.note(f"{count:,} steps needed TLC's slower evaluator, for {cause}")
+        return _verdict(name, spec, reading, answer)
+
+    def _answer(self, spec_name: str) -> Answer:
+        """A stepper that fails is replaced for the next trace."""
+        running = self._steppers.pop(spec_name)
+        answer = running.answer()
+        self._steppers[spec_name] = running
+        return answer
+
+    def _spec_of(self, trace: reader.Reader) -> tuple[manifest.Spec, Schema]:
+        try:
+            return self._spec(trace.header.spec)
+        except BadInput as error:
+            raise trace.error(BadInput, str(error)) from error
+
+    def _spec(self, name: str) -> tuple[manifest.Spec, Schema]:
+        if name not in self._specs:
+            spec = manifest.load(name)
+            self._specs[name] = spec, Schema(spec)
+        return self._specs[name]
+
+    def _stepper(self, name: str) -> stepper.Stepper:
+        if name not in self._steppers:
+            starting = stepper.started(self._spec(name)[1], self._engine == "compiled")
+            self._steppers[name] = self.enter_context(starting)
         return self._steppers[name]
 
 
@@ -88,24 +121,77 @@ def never_seen(spec: manifest.Spec, verdicts: Iterable[TraceVerdict]) -> list[st
     return [kind.name for kind in Schema(spec).types.values() if kind.name not in seen]
 
 
-def _counted(
-    events: Iterator[tuple[EventType, Any, bytes]], seen: Counter[str], task: progress.Task
-) -> Iterator[tuple[EventType, Any, bytes]]:
-    for count, item in enumerate(events):
-        seen[item[0].name] += 1
-        if count % _PROGRESS_EVENTS == 0:
-            task.update(f"{count:,} events")
-        yield item
+class _Reading:
+    """A trace's batches, as far as it is whole. `fault` is then what is wrong with the rest."""
+
+    def __init__(self, trace: reader.Reader, schema: Schema, task: progress.Task) -> None:
+        self.trace = trace
+        self.schema = schema
+        self.seen: Counter[type] = Counter()
+        self.fault: PgspecError | None = None
+        self._task = task
+
+    def __iter__(self) -> Iterator[reader.Batch]:
+        try:
+            for number, batch in enumerate(self.trace.batches(self.schema)):
+                self.seen.update(batch.shapes)
+                if number % 100 == 0:
+                    self._task.update(f"{batch.events[-1].seq:,} events")
+                yield batch
+        except PgspecError as error:
+            self.fault = error
 
 
-def _rejection(
-    spec: manifest.Spec, schema: Schema, answer: stepper.Answer, trace: reader.Reader
-) -> Rejection:
+def _up_to(batches: Iterable[reader.Batch], last: int) -> Iterator[reader.Batch]:
+    for events, shapes, lines, line_numbers in batches:
+        size = last - events[0].seq + 1
+        yield reader.Batch(events[:size], shapes[:size], lines[:size], line_numbers[:size])
+        if size <= len(events):
+            return
+
+
+def _raise_failure(answer: Answer, trace: reader.Reader) -> None:
+    if answer.result in ("error", "limit"):
+        cause = "the spec cannot be evaluated: " if answer.result == "error" else ""
+        raise NoVerdict(f"{trace.name}:{answer.line}: {cause}{answer.message}")
+
+
+def _verdict(name: str, spec: manifest.Spec, reading: _Reading, answer: Answer) -> TraceVerdict:
+    trace, schema = reading.trace, reading.schema
+    _raise_failure(answer, trace)
+    # The reader runs ahead. A rejection lies before its complaint, in a part that is whole.
+    accepted = answer.result == "accepted"
+    if accepted and reading.fault:
+        raise reading.fault
+    if accepted and answer.consumed != reading.seen.total():
+        raise NoVerdict(f"the engine took {answer.consumed} of {reading.seen.total()} events")
+    teller = Storyteller(spec, schema.mapping.constants | {"LsnOrigin": trace.window.origin or 0})
+    examples = [(count, _rejection(first, teller)) for count, first in answer.advice]
+    return TraceVerdict(
+        trace=name,
+        spec=spec.name,
+        verdict="accepted" if accepted else "rejected",
+        exit_code=0 if accepted else 1,
+        events=answer.consumed,
+        seen={schema.types[shape].name: n for shape, n in reading.seen.items() if accepted},
+        rejection=None if accepted else _rejection(answer, teller),
+        advice=[
+            Advice(name=first.name, meaning=first.meaning, count=count, first=first)
+            for count, first in examples
+        ],
+        silent=answer.silent,
+        server_version=trace.header.server_version,
+        scenario=trace.header.scenario,
+        build=trace.header.build,
+    )
+
+
+def _rejection(answer: Answer, teller: Storyteller) -> Rejection:
     blame = answer.blame
     assert blame is not None
-    teller = Storyteller(spec, schema.mapping.constants)
+    parsed = cache(values.value)
     before, after = (
-        {name: values.value(text) for name, text in printed.items()}
+        {name: parsed(text) for name, text in printed.items()}
         for printed in (answer.before, answer.after or answer.before)
     )
     if answer.result == "property":
@@ -124,7 +210,7 @@ def _rejection(
         because=breach.because,
         symptom=breach.symptom,
         event=json.loads(answer.event),
-        line=trace.line_of(answer.consumed + 1),
+        line=answer.line,
         object=answer.slice,
         operators=blame.path,
         formula=blame.formula,
