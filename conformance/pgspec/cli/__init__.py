@@ -11,10 +11,20 @@ from typing import NoReturn
 import click
 
 from pgspec import layout
-from pgspec.cli import check, completion, report, servers, specs, suite, toolchain, validate
+from pgspec.cli import (
+    check,
+    completion,
+    generate,
+    report,
+    servers,
+    specs,
+    suite,
+    toolchain,
+    validate,
+)
 from pgspec.errors import BadInput, NoVerdict, PgspecError
 
-_MODULES = (check, completion, report, servers, specs, suite, toolchain, validate)
+_MODULES = (check, completion, generate, report, servers, specs, suite, toolchain, validate)
 
 
 @click.group(

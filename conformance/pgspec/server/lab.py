@@ -39,11 +39,14 @@ class Lab:
         node.configure(_DEFAULTS)
         return self._settle(node, settings)
 
-    def basebackup(self, name: str, primary: Node, settings: Settings | None = None) -> Node:
-        """A standby made with pg_basebackup, not started."""
+    def basebackup(
+        self, name: str, primary: Node, settings: Settings | None = None, follow: bool = True
+    ) -> Node:
+        """A node made with pg_basebackup, not started. It is a standby if it is to `follow`."""
         node = self._add(name)
         primary.run("pg_basebackup", "--pgdata", node.datadir, "--checkpoint=fast", "--no-sync")
-        node.follow(primary)
+        if follow:
+            node.follow(primary)
         return self._settle(node, settings)
 
     def copy(self, name: str, original: Node, settings: Settings | None = None) -> Node:

@@ -1,6 +1,7 @@
 """One PostgreSQL server: its settings, its life cycle and connections to it."""
 
 import math
+import re
 import shutil
 import signal
 import subprocess
@@ -28,6 +29,7 @@ PATIENCE_SECONDS = 180.0
 
 _STOP_SIGNALS = {"fast": signal.SIGINT, "immediate": signal.SIGQUIT}
 _POLL_SECONDS = 0.01
+_STACK_FRAME = re.compile(r"^.*\) ?\[0x[0-9a-f]+\]\n", re.MULTILINE)
 
 
 class Node:
@@ -100,6 +102,15 @@ class Node:
         self._postmaster = None
         if status != 0:
             raise self._misbehaved(f"shut down with status {status}")
+
+    def await_exit(self) -> None:
+        """Wait until the server has ended by itself, with any status."""
+        if self._postmaster is not None:
+            try:
+                self._postmaster.wait(self.patience)
+            except subprocess.TimeoutExpired:
+                raise self._misbehaved("does not exit", "hung") from None
+        self._postmaster = None
 
     def kill(self) -> None:
         """SIGKILL the postmaster and all of its children."""
@@ -238,6 +249,10 @@ class Node:
 
         self.wait_for(holds, f"the query: {query}")
 
+    def wait_for_log(self, text: str, times: int = 1) -> None:
+        """Poll until the log has this text so many times."""
+        self.wait_for(lambda: self.log().count(text) >= times, f"the message: {text}")
+
     def catch_up(self, primary: "Node") -> None:
         """Wait until this standby has replayed all that the primary has flushed."""
         lsn = primary.value("select pg_current_wal_flush_lsn()::text")
@@ -251,9 +266,9 @@ class Node:
         return self._postmaster
 
     def _misbehaved(self, words: str, how: How = "died") -> Misbehaved:
-        return Misbehaved(
-            f"{self.name} {words}. Its log ends:\n{process.tail(self.log(), 12)}", how
-        )
+        # The backtrace of a failed assertion would push the assertion out of view.
+        log = _STACK_FRAME.sub("", self.log())
+        return Misbehaved(f"{self.name} {words}. Its log ends:\n{process.tail(log, 12)}", how)
 
 
 def _tether() -> list[str]:

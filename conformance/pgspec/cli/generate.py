@@ -1,0 +1,226 @@
+"""Commands that play a spec's behaviours on real servers: generate and reproduce."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+from msgspec import Struct
+
+from pgspec import generate, layout, manifest
+from pgspec.cli import options
+from pgspec.cli.report import Report, json_option, report_options
+from pgspec.errors import BadInput, NoVerdict
+from pgspec.explain import text
+from pgspec.generate import driver
+from pgspec.generate.reproducer import DEFAULT_BUDGET_SECONDS
+from pgspec.review.verdict import Reproducer
+from pgspec.scenario import catalog, record
+from pgspec.toolchain import build
+from pgspec.trace.validate import Validator
+
+_tracing_flavour = click.Choice(["base", "traced", "traced-opt"])
+_folder = click.Path(file_okay=False, path_type=Path)
+_seconds = click.FloatRange(0, 7 * 24 * 3600)
+
+_seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**31), default=0, show_default=True, help="Chooses the walks."
+)
+_patch_option = click.option(
+    "--patch",
+    "patches",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    multiple=True,
+    help="Apply this to the flavour, and run its code. Can be repeated.",
+)
+_bindir_option = click.option(
+    "--bindir", type=_folder, help="The bin folder of a build of your own."
+)
+
+
+class Reproduction(Struct, frozen=True, kw_only=True):
+    """What came of one `origin`: a property that a variant breaks, or a scenario."""
+
+    spec: str
+    origin: str
+    exit_code: int
+    reproducer: Reproducer
+
+
+@click.command("generate")
+@options.specs_argument
+@_seed_option
+@click.option(
+    "--budget", type=_seconds, default=60, show_default=True, help="Seconds for each spec."
+)
+@click.option("--flavour", type=_tracing_flavour, help="One of our builds.  [default: traced]")
+@_patch_option
+@_bindir_option
+@click.option("--uncovered", is_flag=True, help="List the pairs that were not covered.")
+@click.option(
+    "--out",
+    type=_folder,
+    default=layout.OUT / "generated",
+    help="Where to keep the traces.  [default: out/generated]",
+)
+@report_options
+def generate_command(
+    names: tuple[str, ...],
+    seed: int,
+    budget: float,
+    flavour: str | None,
+    patches: tuple[Path, ...],
+    bindir: Path | None,
+    uncovered: bool,
+    out: Path,
+    as_json: bool,
+) -> None:
+    """Play behaviours of the specs on real servers, check the answers and validate the traces.
+
+    Behaviours are chosen to cover pairs of moves. A spec's first failure ends its turn.
+
+    \b
+    Example:
+      pgspec generate RelSizeCache --flavour base --patch mine.patch --seed 7
+    """
+    if bindir and (flavour or patches):
+        raise BadInput("give either --bindir, or --flavour and --patch")
+    specs = [
+        spec.name for spec in manifest.select(names) if names or generate.has_driver(spec.name)
+    ]
+    for name in specs:
+        driver.load(name)
+    label = record.OWN_BUILD if bindir or patches else flavour or "traced"
+    bindir = bindir or build.install(flavour or "traced", patches).bindir
+    report = Report(as_json, "recordings", "traces", "pairs")
+    with Validator() as validator:
+        for name in specs:
+            plan = generate.scenarios(name, seed, budget)
+            for scenario in plan:
+                recording = record.record(scenario, bindir, label, out / name)
+                report.add("recordings", recording, text.recording_problem)
+                validation = validator.validate(recording.trace) if recording.trace else None
+                if validation:
+                    report.add("traces", validation, text.trace_report)
+                if 1 in (recording.exit_code, validation and validation.exit_code):
+                    report.say(f"To shrink it: pgspec reproduce {name} --scenario {scenario.name}")
+                    break
+            if not plan.cases:
+                raise NoVerdict(f"the driver of {name} can play none of the spec's behaviours")
+            report.data["pairs"].append(coverage := plan.coverage())
+            report.say(f"note  {coverage}")
+            if uncovered:
+                report.say("\n".join(f"      not covered: {pair}" for pair in coverage.uncovered))
+    report.finish(tally=True)
+
+
+@click.command("reproduce")
+@click.argument("name", metavar="SPEC", shell_complete=options.complete_spec)
+@click.option(
+    "--variant",
+    shell_complete=options.completing(lambda spec: spec.variants),
+    help="Start from TLC's counterexample to this design.",
+)
+@click.option("--property", "broken", help="Of those that the variant breaks.  [default: each]")
+@click.option("--scenario", help="Start from this scenario, generated or not.")
+@click.option(
+    "--flavour",
+    type=_tracing_flavour,
+    default="base",
+    show_default=True,
+    help="What --patch is applied to.",
+)
+@_patch_option
+@_bindir_option
+@click.option(
+    "--against", type=_tracing_flavour, help="Where the test must pass.  [default: the flavour]"
+)
+@_seed_option
+@click.option(
+    "--budget",
+    type=_seconds,
+    default=DEFAULT_BUDGET_SECONDS,
+    show_default=True,
+    help="Seconds for each search.",
+)
+@click.option(
+    "--out",
+    type=_folder,
+    default=layout.OUT / "reproducers",
+    help="Where to keep the tests.  [default: out/reproducers]",
+)
+@json_option
+def reproduce_command(
+    name: str,
+    variant: str | None,
+    broken: str | None,
+    scenario: str | None,
+    flavour: str,
+    patches: tuple[Path, ...],
+    bindir: Path | None,
+    against: str | None,
+    seed: int,
+    budget: float,
+    out: Path,
+    as_json: bool,
+) -> None:
+    """Shrink a failure, and write a TAP test that needs neither TLA+ nor tracing.
+
+    Exits with 1 if the test fails with the patch and passes without it, and else with 3.
+
+    \b
+    Example:
+      pgspec reproduce RelSizeCache --variant zero-on-create --patch posted.patch
+    """
+    spec = manifest.load(name)
+    driver.load(name)
+    if (variant is None) == (scenario is None) or (broken and variant is None):
+        raise BadInput("give either --variant, with --property if you like, or --scenario")
+    if bindir and patches:
+        raise BadInput("give either --patch or --bindir")
+    if not (bindir or patches) and against in (None, flavour):
+        raise BadInput("there is nothing to compare: give --patch, --bindir or --against")
+    properties = _broken_by(spec, variant, broken) if variant is not None else []
+    failed = _scenario(name, scenario) if scenario is not None else None
+    base = build.install(against or flavour)
+    patched = replace(base, bindir=bindir.resolve()) if bindir else build.install(flavour, patches)
+    report = Report(as_json, "reproducers")
+
+    def add(origin: str, reproducer: Reproducer) -> None:
+        code = 1 if reproducer.test else NoVerdict.exit_code
+        result = Reproduction(spec=name, origin=origin, exit_code=code, reproducer=reproducer)
+        report.add("reproducers", result, _told)
+
+    with Validator() as validator:
+        rest = patched, base, validator, out, budget, seed
+        if failed:
+            add(failed.name, generate.reproduce(failed, *rest))
+        for each in properties:
+            add(f"{variant}, {each}", generate.reproduce_variant(spec, str(variant), each, *rest))
+    report.finish()
+
+
+def _broken_by(spec: manifest.Spec, variant: str, chosen: str | None) -> list[str]:
+    breaks = spec.variant(variant).breaks
+    if not breaks:
+        raise BadInput(f"the variant {variant} is safe, so it has no counterexample")
+    if chosen is not None:
+        manifest.pick(breaks, chosen, f"property that {variant} breaks")
+    return [chosen] if chosen else list(breaks)
+
+
+def _scenario(spec: str, name: str) -> catalog.Scenario:
+    return generate.named(spec, name) or catalog.named(f"{spec}/{name}")
+
+
+def _told(result: Reproduction) -> str:
+    found = result.reproducer
+    lines = [f"{'FAIL' if found.test else 'none'}  {result.spec}: {result.origin}", ""]
+    lines += [f"{number:3}. {step}" for number, step in enumerate(found.steps, 1)]
+    if found.note:
+        lines += ["", found.note]
+    if found.test:
+        lines += ["", f"{found.test} passes without the patch. With it:", found.output]
+    return "\n".join([*lines, ""]).replace("\n\n\n", "\n\n")
+
+
+COMMANDS: list[click.Command] = [generate_command, reproduce_command]

@@ -1,0 +1,140 @@
+"""What a driver, conformance/drivers/<Spec>/, tells the generator about its protocol."""
+
+import importlib
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+from pgspec import layout, manifest
+from pgspec.errors import BadInput
+from pgspec.generate.steps import Script
+
+FOLDER = layout.SCENARIOS.parent / "drivers"
+
+# Each state with the action that led to it. Values are as model/values.py reads them.
+Behaviour = Sequence[tuple[str, Mapping[str, Any]]]
+
+
+class Unplayable(Exception):
+    """These moves make no sense in this order. Shrinking tries many such."""
+
+
+@dataclass(frozen=True)
+class Move:
+    """Something that the outside world does, or forces. A driver's moves are frozen subclasses."""
+
+    # It happens to the whole server, and so to all the cases of a batch at once.
+    shared: ClassVar[bool] = False
+
+    @property
+    def label(self) -> str:
+        """Moves with one label count as the same in a pair."""
+        return type(self).__name__
+
+    @property
+    def words(self) -> str:
+        """A sentence for the reader of a reproducer."""
+        raise NotImplementedError
+
+    def simpler(self) -> Iterable["Move"]:
+        """What shrinking may try in its place. Following these must come to an end."""
+        return ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Source:
+    """A model of the manifest to take walks in, with its bounds and a safe design."""
+
+    name: str
+    model: str
+    variant: str | None = None
+    # The spec with that model, if it is not the one that validates the traces.
+    spec: str | None = None
+    # These replace the model's. A loaded driver's sources have all of the constants.
+    constants: manifest.Constants = field(default_factory=dict)
+    # A module that extends the model's, to define the next three.
+    module: str | None = None
+    # Walks keep to the states and the steps for which these operators hold.
+    constraint: str | None = None
+    action_constraint: str | None = None
+    # Each value of this expression is as likely to begin a walk, however many states have it.
+    kind_of_start: str = "0"
+    # How likely an action is, beside the others that are enabled. 1 if not listed; 0 is never.
+    weights: Mapping[str, float] = field(default_factory=dict)
+    walks: int = 1000
+    depth: int = 200
+    # For the driver's own use. A counterexample's source has none.
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Case:
+    """A behaviour, as far as it can be forced on a server."""
+
+    source: Source
+    moves: tuple[Move, ...]
+
+    @property
+    def frame(self) -> tuple[Source, tuple[Move, ...]]:
+        """Cases with the same frame can share a run."""
+        return self.source, tuple(move for move in self.moves if move.shared)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Driver:
+    """`moves` reads a behaviour, or the start of one. `script` plays up to `batch` cases."""
+
+    sources: Sequence[Source]
+    moves: Callable[[Source, Behaviour], Iterable[Move]]
+    script: Callable[[Sequence[Case]], Script]
+    batch: int = 1
+    # Raises `Unplayable` as `script` would for this case alone, but more quickly.
+    vet: Callable[[Case], object] | None = None
+
+    def can_play(self, case: Case) -> bool:
+        """Whether there is a script for the case."""
+        try:
+            self.vet(case) if self.vet else self.script([case])
+        except Unplayable:
+            return False
+        return True
+
+
+def has_driver(spec: str) -> bool:
+    """Whether scenarios can be generated for this spec."""
+    return (FOLDER / manifest.load(spec).name / "__init__.py").exists()
+
+
+def load(spec: str) -> Driver:
+    """The driver of a spec."""
+    if not has_driver(spec):
+        raise BadInput(f"{spec} has no driver in conformance/drivers, so nothing can be generated")
+    if str(FOLDER.parent) not in sys.path:
+        sys.path.append(str(FOLDER.parent))
+    driver = getattr(importlib.import_module(f"{FOLDER.name}.{spec}"), "DRIVER", None)
+    if not isinstance(driver, Driver):
+        raise BadInput(f"{FOLDER / spec}: a driver defines DRIVER, which is a Driver")
+    return replace(driver, sources=[completed(source, spec) for source in driver.sources])
+
+
+def completed(source: Source, default_spec: str) -> Source:
+    """The source with its spec and all of its constants."""
+    spec = manifest.load(source.spec or default_spec)
+    constants = manifest.pick(spec.models, source.model, f"model of {spec.name}").constants
+    if source.variant:
+        constants = constants | spec.variant(source.variant).constants
+    return replace(source, spec=spec.name, constants=constants | source.constants)
+
+
+def interleaved(cases: Sequence[Case]) -> Iterator[tuple[int | None, Move]]:
+    """The moves of a batch, each with its case's number. A shared move comes once, with None."""
+    remaining = [iter(case.moves) for case in cases]
+    for shared in (*cases[0].frame[1], None):
+        for number, moves in enumerate(remaining):
+            for move in moves:
+                if move.shared:
+                    break
+                yield number, move
+        if shared is not None:
+            yield None, shared

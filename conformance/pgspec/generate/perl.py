@@ -1,0 +1,349 @@
+"""Prints a script as a TAP test, which needs only PostgreSQL's own test modules."""
+
+# PostgreSQL indents its Perl with tabs, and continues a line with spaces.
+# ruff: noqa: E101
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from typing import assert_never
+
+from pgspec.generate import steps as s
+
+_WIDTH = 78
+_TAB = 4
+
+_PREAMBLE = """\
+use strict;
+use warnings FATAL => 'all';
+use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
+use Test::More;
+"""
+
+# A test gets those that it calls. Each calls only those that follow it.
+_HELPERS = {
+    "catch_up": r"""
+sub catch_up
+{
+	my ($standby, $primary) = @_;
+	my $lsn = $primary->lsn('flush');
+	wait_until($standby, "SELECT pg_last_wal_replay_lsn() >= '$lsn'");
+}
+""",
+    "wait_until": r"""
+# Unlike poll_query_until, gives up as soon as the server is gone.
+sub wait_until
+{
+	my ($node, $query) = @_;
+	wait_for(
+		$query,
+		sub {
+			-e $node->data_dir . '/postmaster.pid'
+			  or die $node->name . ' has died; see ' . $node->logfile;
+			return ($node->psql('postgres', $query))[1] eq 't';
+		});
+}
+""",
+    "wait_for_log": r"""
+sub wait_for_log
+{
+	my ($node, $text, $times) = @_;
+	wait_for($text,
+		sub { (() = slurp_file($node->logfile) =~ /\Q$text\E/g) >= $times });
+}
+""",
+    "launch_server": r"""
+# Starts a server without waiting for it to take connections.
+sub launch_server
+{
+	my ($node) = @_;
+	my $logged = -s $node->logfile || 0;
+	system_or_bail('pg_ctl', '--no-wait', '--pgdata' => $node->data_dir,
+		'--log' => $node->logfile, 'start');
+	wait_for('the postmaster', sub { (-s $node->logfile || 0) > $logged });
+	$node->_update_pid(-1);
+}
+""",
+    "await_exit": r"""
+sub await_exit
+{
+	my ($node) = @_;
+	wait_for('the server to exit',
+		sub { !-e $node->data_dir . '/postmaster.pid' });
+	$node->_update_pid(0);
+}
+""",
+    "wait_for": r"""
+sub wait_for
+{
+	my ($what, $condition) = @_;
+	for (1 .. 10 * $PostgreSQL::Test::Utils::timeout_default)
+	{
+		return if $condition->();
+		Time::HiRes::usleep(100_000);
+	}
+	die "timed out waiting for: $what";
+}
+""",
+    "read_file": r"""
+# Returns a file's content, or undef if it does not exist.
+sub read_file
+{
+	my ($node, $path) = @_;
+	$path = $node->data_dir . "/$path";
+	return undef unless -e $path;
+	open my $file, '<:raw', $path or die "$path: $!";
+	local $/;
+	return <$file> // '';
+}
+""",
+    "write_file": r"""
+# Replaces a file's content, or with undef removes the file.
+sub write_file
+{
+	my ($node, $path, $content) = @_;
+	$path = $node->data_dir . "/$path";
+	return unlink $path unless defined $content;
+	open my $file, '>:raw', $path or die "$path: $!";
+	print $file $content;
+	close $file or die "$path: $!";
+}
+""",
+}
+
+
+def tap_test(script: s.Script, introduction: Sequence[str]) -> str:
+    """The text of the test. `introduction` has the paragraphs of its opening comment."""
+    printer = _Printer()
+    body = list(printer.lines(script.steps))
+    if not any(isinstance(step, s.Expect) for step in _unconditional(script.steps)):
+        body += ["", "pass('no server has died or hung');"]
+    helpers = ""
+    for name, code in _HELPERS.items():
+        if name in printer.helpers or f"\t{name}(" in helpers:
+            helpers += code
+    paragraphs = [*introduction]
+    if needed := extensions(script):
+        paragraphs.append(f"These extensions must be installed: {', '.join(needed)}.")
+    header = "\n#\n".join("\n".join(_comment(paragraph)) for paragraph in paragraphs)
+    imports = "use Time::HiRes;\n" if "Time::HiRes" in helpers else ""
+    text = "\n".join(body).strip("\n")
+    return f"{header}\n\n{_PREAMBLE}{imports}\n{text}\n\ndone_testing();\n{helpers}"
+
+
+def extensions(script: s.Script) -> list[str]:
+    """Those that a script creates."""
+    return sorted(
+        {
+            statement.split()[-1]
+            for step in s.flattened(script.steps)
+            if isinstance(step, s.Sql)
+            for statement in step.statements
+            if isinstance(statement, str) and statement.lower().startswith("create extension ")
+        }
+    )
+
+
+def quoted(text: s.Text) -> str:
+    """A Perl expression with exactly this value."""
+    if isinstance(text, s.Var):
+        return _variable(text.name)
+    parts = s.parts(text)
+    plain = "".join(part for part in parts if isinstance(part, str))
+    simple = re.search(r"[{}\\\x00-\x08\x0b-\x1f\x7f]", plain) is None
+    if simple and all(isinstance(part, str) for part in parts):
+        return f"q{{{plain}}}" if "'" in plain or "\n" in plain else f"'{plain}'"
+    inner = "".join(
+        re.sub(r'["$@\\\x00-\x08\x0b-\x1f\x7f]', _escaped, part)
+        if isinstance(part, str)
+        else f"${{{_variable(part.name)[1:]}}}"
+        for part in parts
+    )
+    return f'"{inner}"'
+
+
+def _escaped(match: re.Match[str]) -> str:
+    return f"\\{match[0]}" if match[0].isprintable() else f"\\x{ord(match[0]):02x}"
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
+        raise ValueError(f"a script's names must be identifiers, and {name!r} is not")
+    return f"${name}"
+
+
+def _comment(text: str) -> list[str]:
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    lines = textwrap.wrap(printable, _WIDTH - 2, break_on_hyphens=False)
+    # Perl would take "# line 7" for a directive.
+    return [f"## {line}" if line.startswith("line ") else f"# {line}" for line in lines]
+
+
+def _call(head: str, *arguments: str, tail: str = "") -> str:
+    """A call on one line if it fits, or else with its last arguments on lines of their own."""
+    if len((line := f"{head}({', '.join(arguments)}){tail};").expandtabs(_TAB)) <= _WIDTH:
+        return line
+    if len(arguments) > 1 and len(arguments[0]) < 20:
+        return f"{head}({arguments[0]},\n\t" + ",\n\t".join(arguments[1:]) + f"){tail};"
+    return f"{head}(\n\t" + ",\n\t".join(arguments) + f"){tail};"
+
+
+def _sql(statements: Sequence[s.Text]) -> str:
+    if len(statements) == 1:
+        return quoted(statements[0])
+    return quoted(tuple(p for text in statements for p in ("\n\t", *s.parts(text), ";")))
+
+
+def _conf(settings: s.Settings) -> str:
+    parts: list[str | s.Var] = []
+    for name, value in settings.items():
+        if isinstance(value, int):
+            shown = {"True": "on", "False": "off"}.get(str(value), str(value))
+            parts.append(f"\n{name} = {shown}")
+        else:
+            inside = [
+                part.replace("\\", "\\\\").replace("'", "''").replace("\n", "\\n")
+                if isinstance(part, str)
+                else part
+                for part in s.parts(value)
+            ]
+            parts += [f"\n{name} = '", *inside, "'"]
+    return quoted((*parts, "\n"))
+
+
+def _unconditional(steps: Iterable[s.Step]) -> Iterator[s.Step]:
+    for step in steps:
+        yield from _unconditional(step.steps) if isinstance(step, s.Check) else [step]
+
+
+class _Printer:
+    def __init__(self) -> None:
+        self.helpers: set[str] = set()
+        self._declared: set[str] = set()
+        self._open: set[str] = set()
+
+    def lines(self, steps: Iterable[s.Step]) -> Iterator[str]:
+        for step in steps:
+            yield from self._step(step)
+
+    def _step(self, step: s.Step) -> Iterator[str]:
+        node = _variable(getattr(step, "node", "none"))
+        match step:
+            case s.Note():
+                yield from ("", *_comment(step.text))
+            case s.Init():
+                options = _flags(no_data_checksums=not step.checksums, has_archiving=step.archives)
+                yield self._new_node(step.node)
+                yield _call(f"{node}->init", *options) if options else f"{node}->init;"
+                yield from self._step(s.Configure(step.node, {**s.BASELINE, **step.settings}))
+            case s.Backup():
+                original, name = _variable(step.original), quoted(step.node)
+                options = _flags(has_streaming=step.streams, has_restoring=step.restores)
+                options += [] if step.standby else ["standby => 0"]
+                yield f"{original}->{'backup_fs_cold' if step.files else 'backup'}({name});"
+                yield self._new_node(step.node)
+                yield _call(f"{node}->init_from_backup", original, name, *options)
+            case s.Configure():
+                yield f"{node}->append_conf(\n\t'postgresql.conf', {_conf(step.settings)});"
+            case s.Start():
+                yield f"{node}->start;" if step.wait else self._helper("launch_server", node)
+            case s.Stop():
+                yield f"{node}->stop({quoted(step.mode)});"
+            case s.AwaitExit():
+                yield self._helper("await_exit", node)
+            case s.Reload():
+                yield f"{node}->reload;"
+            case s.Promote():
+                yield f"{node}->promote;"
+            case s.Signal():
+                yield f'kill({quoted(step.signal)}, {quoted(step.pid)}) or die "kill: $!";'
+            case s.Sql():
+                yield from self._query("", step.node, _sql(step.statements), step.session)
+            case s.Remember():
+                target = self._assign(step.variable.name)
+                yield from self._query(target, step.node, quoted(step.query), step.session)
+            case s.Expect():
+                query = _sql([*step.setup, step.query])
+                yield from self._query(self._assign("result"), step.node, query, None)
+                yield _call("is", "$result", quoted(step.wanted), quoted(step.claim))
+            case s.Launch():
+                yield from self._opened(step.node, step.session)
+                text = quoted(("\\echo launched\n", *s.parts(step.statement), ";\n"))
+                yield _call(f"{_variable(step.session)}->query_until", "qr/launched/", text)
+            case s.Join():
+                session = _variable(step.session)
+                if step.may_fail:
+                    yield f"{session}->query('');\n{session}->{{stderr}} = '';"
+                else:
+                    yield f"{session}->query_safe('');"
+            case s.Close():
+                self._open.discard(step.session)
+                yield f"{_variable(step.session)}->quit;"
+            case s.WaitUntil():
+                yield self._helper("wait_until", node, quoted(step.query))
+            case s.WaitForLog():
+                yield self._helper("wait_for_log", node, quoted(step.text), str(step.times))
+            case s.CatchUp():
+                yield self._helper("catch_up", node, _variable(step.primary))
+            case s.WriteFile():
+                yield self._helper("write_file", node, quoted(step.path), quoted(step.content))
+            case s.SaveFile():
+                target = self._assign(step.variable.name)
+                yield target + self._helper("read_file", node, quoted(step.path))
+            case s.RestoreFile():
+                content = quoted(step.saved) if step.saved else "undef"
+                yield self._helper("write_file", node, quoted(step.path), content)
+            case s.ResizeFile():
+                path = f"{node}->data_dir . '/' . {quoted(step.path)}"
+                yield _call("truncate", path, str(step.size), tail=' or die "truncate: $!"')
+            case s.When():
+                yield from self._when(step)
+            case s.Check():
+                yield from self.lines(step.steps)
+            case _:
+                assert_never(step)
+
+    def _when(self, step: s.When) -> Iterator[str]:
+        """What the block assigns is declared before it, as later steps may read it."""
+        known = set(self._declared)
+        inner = list(self.lines(step.steps))
+        for name in sorted(self._declared - known):
+            declaration = f"my {_variable(name)} = "
+            inner = [line[3:] if line.startswith(declaration) else line for line in inner]
+            yield f"my {_variable(name)};"
+        condition = f"{_variable(step.node)}->safe_psql('postgres', {quoted(step.query)})"
+        yield f"if ({condition} eq 't')\n{{"
+        yield from (f"\t{line}" if line else "" for line in inner)
+        yield "}"
+
+    def _assign(self, name: str) -> str:
+        declaration = "" if name in self._declared else "my "
+        self._declared.add(name)
+        return f"{declaration}{_variable(name)} = "
+
+    def _new_node(self, name: str) -> str:
+        return f"{self._assign(name)}PostgreSQL::Test::Cluster->new({quoted(name)});"
+
+    def _helper(self, name: str, *arguments: str) -> str:
+        self.helpers.add(name)
+        return _call(name, *arguments)
+
+    def _opened(self, node: str, session: str) -> Iterator[str]:
+        if session not in self._open:
+            self._open.add(session)
+            head = f"{self._assign(session)}{_variable(node)}->background_psql"
+            yield _call(head, "'postgres'", "on_error_stop => 0")
+
+    def _query(self, target: str, node: str, sql: str, session: str | None) -> Iterator[str]:
+        if session is None:
+            head = f"{target}{_variable(node)}->safe_psql"
+            several = sql.split("\n")[0] in ("q{", '"')
+            yield f"{head}('postgres', {sql});" if several else _call(head, "'postgres'", sql)
+        else:
+            yield from self._opened(node, session)
+            yield _call(f"{target}{_variable(session)}->query_safe", sql)
+
+
+def _flags(**options: bool) -> list[str]:
+    return [f"{name} => 1" for name, wanted in options.items() if wanted]

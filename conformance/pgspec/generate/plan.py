@@ -1,0 +1,134 @@
+"""The generated scenarios of a spec for one seed, and how much they have covered."""
+
+import math
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec import Struct
+
+from pgspec.errors import BadInput
+from pgspec.generate import driver, play, selection, walks
+from pgspec.generate.driver import Case, Driver
+from pgspec.scenario.catalog import Scenario
+from pgspec.server import Lab
+
+
+@dataclass(frozen=True)
+class Generated(Scenario):
+    """A scenario that knows what it was made from, and so can be shrunk."""
+
+    driver: Driver
+    cases: Sequence[Case]
+
+
+class Coverage(Struct, frozen=True, kw_only=True):
+    """Of the `pairs` of moves that the walks found, those in scenarios that ran to their end."""
+
+    spec: str
+    seed: int
+    scenarios: int
+    behaviours: int
+    pairs: int
+    covered: int
+    uncovered: list[str]
+
+    def __str__(self) -> str:
+        return (
+            f"{self.spec}, seed {self.seed}: {self.covered:,} of {self.pairs:,} pairs of moves, "
+            f"by {self.behaviours:,} behaviours in {self.scenarios} "
+            f"scenario{'' if self.scenarios == 1 else 's'}"
+        )
+
+
+class Plan:
+    """Yields scenarios, best first, until all pairs are covered or `budget` seconds have passed.
+
+    The seed alone decides what they are. The first is yielded whatever the budget.
+    """
+
+    def __init__(self, spec: str, seed: int, budget: float) -> None:
+        self.spec = spec
+        self.seed = seed
+        self._budget = budget
+        self._driver = driver.load(spec) if driver.has_driver(spec) else None
+        self._completed: dict[str, Sequence[Case]] = {}
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        """All that there is to choose from."""
+        return walks.cases(self._driver, self.seed) if self._driver else []
+
+    def __iter__(self) -> Iterator[Generated]:
+        if self._driver is None:
+            return
+        deadline = time.monotonic() + self._budget
+        for number, batch in enumerate(selection.covering(self.cases, self._driver.batch), 1):
+            name = f"generated-{self.seed}-{number}"
+            yield as_scenario(self.spec, name, self._driver, batch, self._completed.__setitem__)
+            if time.monotonic() >= deadline:
+                return
+
+    def coverage(self) -> Coverage:
+        """What has been covered so far."""
+        ran = [case for batch in self._completed.values() for case in batch]
+        possible, covered = (
+            {pair for case in cases for pair in selection.pairs(case)}
+            for cases in (self.cases, ran)
+        )
+        return Coverage(
+            spec=self.spec,
+            seed=self.seed,
+            scenarios=len(self._completed),
+            behaviours=len(ran),
+            pairs=len(possible),
+            covered=len(covered),
+            uncovered=sorted(map(str, possible - covered)),
+        )
+
+
+def scenarios(spec: str, seed: int, budget: float) -> Plan:
+    """The generated scenarios of a spec. There are none if it has no driver."""
+    return Plan(spec, seed, budget)
+
+
+def named(spec: str, name: str) -> Generated | None:
+    """The generated scenario of this name, or None if that is not such a name."""
+    if not (parts := re.fullmatch(r"generated-(\d{1,10})-\d+", name, re.ASCII)):
+        return None
+    for scenario in Plan(spec, int(parts[1]), math.inf):
+        if scenario.name == name:
+            return scenario
+    raise BadInput(f"seed {parts[1]} gives {spec} no scenario {name}")
+
+
+def as_scenario(
+    spec: str,
+    name: str,
+    chosen: Driver,
+    cases: Sequence[Case],
+    completed: Callable[[str, Sequence[Case]], None] = lambda _name, _cases: None,
+) -> Generated:
+    """A batch as a scenario, which calls `completed` when it has run to its end."""
+    script = chosen.script(cases)
+
+    def run(lab: Lab) -> None:
+        wrong = play.play(script, lab, tracing=True)
+        completed(name, cases)
+        if wrong:
+            raise play.complaint(wrong)
+
+    count = "One behaviour" if len(cases) == 1 else f"{len(cases)} behaviours"
+    return Generated(
+        spec=spec,
+        name=name,
+        summary=f"{count} of the spec ({cases[0].source.name}), played on real servers.",
+        run=run,
+        traced=script.traced,
+        expect=script.expect,
+        expect_of={},
+        driver=chosen,
+        cases=cases,
+    )

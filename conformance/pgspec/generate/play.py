@@ -1,0 +1,237 @@
+"""Runs a script in a lab."""
+
+import os
+import signal
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import assert_never
+
+import psutil
+import psycopg
+from psycopg import pq
+
+from pgspec.errors import NoVerdict
+from pgspec.generate import steps as s
+from pgspec.server import Lab, Misbehaved, Node, Settings
+from pgspec.server.node import Connection
+from pgspec.toolchain import unprivileged
+
+# These mean that a server died or its data is damaged, not that the script is wrong.
+SERVER_FAULTS = (psycopg.OperationalError, psycopg.InternalError)
+
+
+@dataclass(frozen=True)
+class WrongAnswer:
+    """An `Expect` that was not met, and the `Check` that it is in."""
+
+    check: s.Check | None
+    claim: str
+    message: str
+
+
+class Player:
+    """If a step raises, `check` is the one that it was in."""
+
+    def __init__(self, lab: Lab, tracing: bool) -> None:
+        self.wrong: list[WrongAnswer] = []
+        self.check: s.Check | None = None
+        self._lab = lab
+        self._tracing = tracing
+        self._texts: dict[s.Var, str] = {}
+        self._files: dict[s.Var, bytes | None] = {}
+        self._sessions: dict[str, tuple[Node, Connection]] = {}
+
+    def run(self, script: s.Script) -> None:
+        """Take every step. Wrong answers are noted, as the other cases of a batch can go on."""
+        try:
+            self._take_all(script.steps)
+        finally:
+            for _, session in self._sessions.values():
+                session.close()
+
+    def _take_all(self, steps: Iterable[s.Step]) -> None:
+        for step in steps:
+            self._take(step)
+
+    def _take(self, step: s.Step) -> None:
+        nodes = self._lab.nodes
+        match step:
+            case s.Note():
+                pass
+            case s.Init():
+                self._init(step)
+            case s.Backup():
+                self._backup(step)
+            case s.Configure():
+                nodes[step.node].configure(self._settings(step.settings))
+            case s.Start():
+                quiet = ["-c", "protocol_trace="] if self._tracing and not step.traced else []
+                nodes[step.node].start(*quiet, wait=step.wait)
+            case s.Stop():
+                nodes[step.node].stop(step.mode)
+            case s.AwaitExit():
+                nodes[step.node].await_exit()
+            case s.Reload():
+                os.kill(nodes[step.node].pid, signal.SIGHUP)
+            case s.Promote():
+                nodes[step.node].promote()
+            case s.Signal():
+                self._signal(step)
+            case s.Sql():
+                self._answer(step.node, step.statements, step.session)
+            case s.Remember():
+                self._texts[step.variable] = self._answer(step.node, [step.query], step.session)
+            case s.Expect():
+                self._expect(step)
+            case s.Launch():
+                with self._session(step.node, step.session) as session:
+                    session.pgconn.send_query(self._text(step.statement).encode())
+                    while session.pgconn.flush():
+                        pass
+            case s.Join():
+                self._join(step)
+            case s.Close():
+                self._sessions.pop(step.session)[1].close()
+            case s.WaitUntil():
+                nodes[step.node].wait_until(self._text(step.query))
+            case s.WaitForLog(name, text, times):
+                nodes[name].wait_for_log(text, times)
+            case s.CatchUp():
+                nodes[step.node].catch_up(nodes[step.primary])
+            case s.WriteFile():
+                self._write(step.node, step.path, self._text(step.content).encode())
+            case s.SaveFile():
+                path = self._path(step.node, step.path)
+                self._files[step.variable] = path.read_bytes() if path.exists() else None
+            case s.RestoreFile():
+                self._write(step.node, step.path, self._files[step.saved] if step.saved else None)
+            case s.ResizeFile():
+                os.truncate(self._path(step.node, step.path), step.size)
+            case s.When():
+                if self._answer(step.node, [step.query]) == "t":
+                    self._take_all(step.steps)
+            case s.Check():
+                self.check = step
+                self._take_all(step.steps)
+                self.check = None
+            case _:
+                assert_never(step)
+
+    def _text(self, text: s.Text) -> str:
+        return "".join(
+            part if isinstance(part, str) else self._texts[part] for part in s.parts(text)
+        )
+
+    def _settings(self, settings: s.Settings) -> Settings:
+        return {k: v if isinstance(v, int) else self._text(v) for k, v in settings.items()}
+
+    def _init(self, step: s.Init) -> None:
+        options = [] if step.checksums else ["--no-data-checksums"]
+        node = self._lab.initdb(
+            step.node, self._settings({**s.BASELINE, **step.settings}), *options
+        )
+        if step.archives:
+            folder = self._lab.mkdir(f"{step.node}.archive")
+            node.configure({"archive_mode": True, "archive_command": f'cp "%p" "{folder}/%f"'})
+
+    def _backup(self, step: s.Backup) -> None:
+        original = self._lab.nodes[step.original]
+        if step.files:
+            node = self._lab.copy(step.node, original)
+        else:
+            node = self._lab.basebackup(step.node, original, follow=False)
+        if step.streams:
+            node.follow(original)
+        if step.restores:
+            folder = self._lab.folder / f"{step.original}.archive"
+            node.configure({"restore_command": f'cp "{folder}/%f" "%p"'})
+            node.write("standby.signal" if step.standby else "recovery.signal")
+
+    def _signal(self, step: s.Signal) -> None:
+        pid = self._texts[step.pid]
+        for child in psutil.Process(self._lab.nodes[step.node].pid).children():
+            if str(child.pid) == pid:
+                child.send_signal(signal.Signals[f"SIG{step.signal}"])
+                return
+        raise NoVerdict(f"{step.node} has no process {pid!r} to send SIG{step.signal} to")
+
+    @contextmanager
+    def _session(self, node: str, name: str | None) -> Iterator[Connection]:
+        server = self._lab.nodes[node]
+        if name is None:
+            with server.connect() as session:
+                yield session
+        else:
+            if name not in self._sessions:
+                self._sessions[name] = server, server.connect()
+            yield self._sessions[name][1]
+
+    def _answer(self, node: str, statements: Sequence[s.Text], name: str | None = None) -> str:
+        """What psql would print for the last statement."""
+        result = None
+        with self._session(node, name) as session:
+            for statement in statements:
+                result = session.execute(self._text(statement).encode()).pgresult
+        if result is None:
+            return ""
+        rows = (
+            b"|".join(result.get_value(row, column) or b"" for column in range(result.nfields))
+            for row in range(result.ntuples)
+        )
+        return b"\n".join(rows).decode(errors="replace")
+
+    def _expect(self, step: s.Expect) -> None:
+        answer, wanted = self._answer(step.node, [*step.setup, step.query]), self._text(step.wanted)
+        if answer != wanted:
+            query = " ".join(self._text(step.query).split())
+            said = f"{step.node} answered {answer!r}, not {wanted!r}, to: {query}"
+            self.wrong.append(
+                WrongAnswer(self.check, step.claim, f"{said} (to see that {step.claim})")
+            )
+
+    def _join(self, step: s.Join) -> None:
+        node, session = self._sessions[step.session]
+
+        def answered() -> bool:
+            session.pgconn.consume_input()
+            return not session.pgconn.is_busy()
+
+        errors = []
+        while True:
+            node.wait_for(answered, f"the session {step.session}")
+            if (result := session.pgconn.get_result()) is None:
+                break
+            if result.status == pq.ExecStatus.FATAL_ERROR:
+                errors.append(psycopg.errors.error_from_result(result))
+        if errors and not step.may_fail:
+            raise errors[0]
+
+    def _path(self, node: str, relative: s.Text) -> Path:
+        """The server under review names these files, so hold it to the lab's folder."""
+        path = (self._lab.nodes[node].datadir / self._text(relative)).resolve()
+        if not path.is_relative_to(self._lab.folder.resolve()):
+            raise Misbehaved(f"{node} has named a file outside its folder: {path}")
+        return path
+
+    def _write(self, node: str, relative: s.Text, content: bytes | None) -> None:
+        path = self._path(node, relative)
+        if content is None:
+            path.unlink(missing_ok=True)
+        else:
+            path.write_bytes(content)
+            unprivileged.give(path)
+
+
+def play(script: s.Script, lab: Lab, tracing: bool) -> list[WrongAnswer]:
+    """Run a script, and return its wrong answers. Raises if a server dies or hangs."""
+    player = Player(lab, tracing)
+    player.run(script)
+    return player.wrong
+
+
+def complaint(wrong: Sequence[WrongAnswer]) -> Misbehaved:
+    """One error for all of a run's wrong answers."""
+    more = f" ({len(wrong) - 1} more answers were wrong)" if len(wrong) > 1 else ""
+    return Misbehaved(wrong[0].message + more)

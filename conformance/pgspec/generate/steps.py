@@ -1,0 +1,319 @@
+"""Scripts: what to do to servers, as plain data. play.py runs one, and perl.py prints it.
+
+The names of nodes, sessions and variables become Perl's, so each is a different identifier.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from typing import Literal
+
+from pgspec.scenario.catalog import Pattern
+
+
+@dataclass(frozen=True)
+class Var:
+    """What a `Remember` step has found. It is put into text as it is, unquoted."""
+
+    name: str
+
+
+# A tuple is its parts, joined.
+Text = str | Var | tuple[str | Var, ...]
+Settings = Mapping[str, Text | int | bool]
+
+# Where a lab's servers and PostgreSQL::Test's would differ.
+BASELINE: Settings = {
+    "autovacuum": False,
+    "wal_level": "replica",
+    "max_wal_senders": 10,
+    "restart_after_crash": False,
+}
+
+
+@dataclass(frozen=True)
+class Note:
+    """A comment, which begins a paragraph of the test."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Init:
+    """A new cluster, not started."""
+
+    node: str
+    settings: Settings = field(default_factory=dict)
+    checksums: bool = True
+    archives: bool = False
+
+
+@dataclass(frozen=True)
+class Backup:
+    """A node made from another, not started: by pg_basebackup, or by copying its `files`.
+
+    It is a standby if it `streams` or `restores`, unless `standby` is off: then it restores from
+    the archive up to its end or a target.
+    """
+
+    node: str
+    original: str
+    files: bool = False
+    streams: bool = False
+    restores: bool = False
+    standby: bool = True
+
+
+@dataclass(frozen=True)
+class Configure:
+    """Settings for the next `Start` or `Reload`."""
+
+    node: str
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Start:
+    """Start a node and `wait` until it takes connections. Set-up need not be `traced`."""
+
+    node: str
+    wait: bool = True
+    traced: bool = True
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Shut a node down. `Close` its sessions first."""
+
+    node: str
+    mode: Literal["fast", "immediate"] = "fast"
+
+
+@dataclass(frozen=True)
+class AwaitExit:
+    """Wait until a node has ended by itself, with any status."""
+
+    node: str
+
+
+@dataclass(frozen=True)
+class Reload:
+    """Have a node read its settings again, without waiting for that."""
+
+    node: str
+
+
+@dataclass(frozen=True)
+class Promote:
+    """End recovery, and wait for that."""
+
+    node: str
+
+
+@dataclass(frozen=True)
+class Signal:
+    """Send a signal to one of a node's processes."""
+
+    node: str
+    pid: Var
+    signal: Literal["KILL", "TERM", "INT", "QUIT", "HUP", "STOP", "CONT"]
+
+
+@dataclass(frozen=True)
+class Sql:
+    """Run statements, in a new session or in a named one, which opens at its first use.
+
+    A named session must cause no NOTICE: PostgreSQL::Test would take it for an error.
+    """
+
+    node: str
+    statements: Sequence[Text]
+    session: str | None = None
+
+
+@dataclass(frozen=True)
+class Remember:
+    """Keep a query's answer, as `psql -At` prints it."""
+
+    variable: Var
+    node: str
+    query: Text
+    session: str | None = None
+
+
+@dataclass(frozen=True)
+class Expect:
+    """A query must give `wanted`, as `psql -At` prints it. `setup` returns no rows."""
+
+    node: str
+    query: Text
+    wanted: Text
+    claim: str
+    setup: Sequence[Text] = ()
+
+
+@dataclass(frozen=True)
+class Launch:
+    """Send a statement to a named session, and go on without its answer."""
+
+    node: str
+    statement: Text
+    session: str
+
+
+@dataclass(frozen=True)
+class Join:
+    """Wait for a launched statement to end."""
+
+    session: str
+    may_fail: bool = False
+
+
+@dataclass(frozen=True)
+class Close:
+    """End a named session."""
+
+    session: str
+
+
+@dataclass(frozen=True)
+class WaitUntil:
+    """Poll until the node takes connections and the query gives true."""
+
+    node: str
+    query: Text
+
+
+@dataclass(frozen=True)
+class WaitForLog:
+    """Poll until the node has logged this text so many `times`, over all of its starts."""
+
+    node: str
+    text: str
+    times: int = 1
+
+
+@dataclass(frozen=True)
+class CatchUp:
+    """Wait until a standby has replayed all that a primary has flushed."""
+
+    node: str
+    primary: str
+
+
+@dataclass(frozen=True)
+class WriteFile:
+    """Write a file. Paths are relative to the node's data folder."""
+
+    node: str
+    path: Text
+    content: Text = ""
+
+
+@dataclass(frozen=True)
+class SaveFile:
+    """Keep a file's content, or that it does not exist."""
+
+    variable: Var
+    node: str
+    path: Text
+
+
+@dataclass(frozen=True)
+class RestoreFile:
+    """Put a file back as it was saved, or with None remove it if it exists."""
+
+    saved: Var | None
+    node: str
+    path: Text
+
+
+@dataclass(frozen=True)
+class ResizeFile:
+    """Cut a file, or make it longer with a hole."""
+
+    node: str
+    path: Text
+    size: int
+
+
+@dataclass(frozen=True)
+class When:
+    """Steps for a build on which the query gives true, such as one with some setting."""
+
+    node: str
+    query: Text
+    steps: Sequence["Step"]
+
+
+@dataclass(frozen=True)
+class Check:
+    """Steps that serve only the check of this name, for one case of the batch or for all.
+
+    A reproducer keeps just the check that fails. Its preparations are `Check`s of the same name.
+    """
+
+    name: str
+    steps: Sequence["Step"]
+    case: int | None = None
+
+
+Step = (
+    Note | Init | Backup | Configure | Start | Stop | AwaitExit | Reload | Promote | Signal
+    | Sql | Remember | Expect | Launch | Join | Close | WaitUntil | WaitForLog | CatchUp
+    | WriteFile | SaveFile | RestoreFile | ResizeFile | When | Check
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Script:
+    """Steps, the node to trace, and the events without which the run proves nothing."""
+
+    steps: Sequence[Step]
+    traced: str
+    expect: Sequence[Pattern]
+
+    def only(self, check: str | None) -> "Script":
+        """Without the other checks, nor the variables that only they used."""
+        steps = _with_only(self.steps, check)
+        used = set(_variables(steps))
+        needed = [s for s in steps if not _is_lookup(s) or getattr(s, "variable", None) in used]
+        return replace(self, steps=needed)
+
+
+def parts(text: Text) -> tuple[str | Var, ...]:
+    """A text's strings and variables, in order."""
+    return text if isinstance(text, tuple) else (text,)
+
+
+def flattened(steps: Iterable[Step]) -> Iterator[Step]:
+    """Every step, with those inside it."""
+    for step in steps:
+        yield step
+        if isinstance(step, When | Check):
+            yield from flattened(step.steps)
+
+
+def _with_only(steps: Iterable[Step], check: str | None) -> list[Step]:
+    return [
+        replace(step, steps=_with_only(step.steps, check)) if isinstance(step, When) else step
+        for step in steps
+        if not isinstance(step, Check) or step.name == check
+    ]
+
+
+def _is_lookup(step: Step) -> bool:
+    return isinstance(step, SaveFile) or (isinstance(step, Remember) and step.session is None)
+
+
+def _variables(value: object) -> Iterator[Var]:
+    """Those that are read anywhere in a value."""
+    if isinstance(value, Var):
+        yield value
+    elif is_dataclass(value):
+        inputs = [getattr(value, f.name) for f in fields(value) if f.name != "variable"]
+        yield from _variables(inputs)
+    elif isinstance(value, Mapping):
+        yield from _variables(list(value.values()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _variables(item)
