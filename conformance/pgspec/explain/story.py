@@ -15,6 +15,12 @@ _DEADLOCK = manifest.Property(
     meaning="Some process can always take a step, unless all have finished.",
     symptom="The server hangs.",
 )
+_LIFE_CYCLE = {
+    "Start": "The server starts.",
+    "Crash": "The server crashes ({{ e.cause }}).",
+    "Stop": "The server stops.",
+    "Unfinished": "Was killed while it wrote an event.",
+}
 _LONGEST_LIST = 12
 
 
@@ -89,7 +95,7 @@ class Storyteller:
 
     def event(self, event: Event) -> str:
         """What a trace's event says, or nothing if the phrasebook has no words for it."""
-        phrase = self._book.events.get(event["event"])
+        phrase = self._book.events.get(event["event"], _LIFE_CYCLE.get(event["event"]))
         return self._say(phrase, {}, e=event) if phrase else ""
 
     def compare(self, old: State, new: State) -> list[Change]:

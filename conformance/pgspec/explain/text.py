@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pgspec.verdicts import (
+    Advice,
     Breach,
     Change,
     Event,
@@ -73,11 +74,21 @@ def model_report(result: ModelVerdict) -> str:
 def trace_report(result: TraceVerdict) -> str:
     """One trace: a line, or all that is known about its rejection."""
     if result.verdict == "accepted":
-        return _status_line(0, f"{result.trace}: accepted, {result.events:,} events")
+        accepted = _status_line(0, f"{result.trace}: accepted, {result.events:,} events")
+        advice = [_wrap(advice_line(item), "      advice: ", " " * 8) for item in result.advice]
+        return "\n".join([accepted, *advice])
     if result.rejection is None:
         return _status_line(result.exit_code, result.problem)
     headline = f"{result.trace}:{result.rejection.line}: rejected by {result.spec}"
     return "\n".join([_status_line(result.exit_code, headline), "", *_rejection(result.rejection)])
+
+
+def advice_line(advice: Advice) -> str:
+    """An advisory property, and how often it was false."""
+    event = advice.first.event
+    times = "once" if advice.count == 1 else f"{advice.count:,} times"
+    first = f"event {event['seq']}, in {event['func']} at {event['at']}"
+    return f"{advice.name} is false {times}, first at {first}. {advice.meaning}"
 
 
 def recording_line(result: Recording) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pgspec import manifest
 from pgspec.errors import BadInput
+from pgspec.explain.text import advice_line
 from pgspec.report import limits
 from pgspec.report.digest import Attachment, Block, Case, Command, Status, status_of
 from pgspec.report.words import clipped, counted, labelled, sentence
@@ -19,6 +20,8 @@ from pgspec.verdicts import (
     SuiteResult,
     TraceVerdict,
 )
+
+LINE_NUMBERS = "Line numbers count with the trace points applied."
 
 _OWN_BUILD = "your build"
 _FLAVOURS = {
@@ -102,10 +105,10 @@ class Cases:
         run = clipped(f"scenario {result.scenario}" if result.scenario else file, 60)
         events, output = counted(result.events, "event"), ""
         if rejection := result.rejection:
-            fault = "breaks" if rejection.kind == "property" else "fails the guard"
-            headline = f"{clipped(rejection.event['func'], 60)} {fault} {rejection.name}"
+            fault = "is broken at" if rejection.kind == "property" else "fails at"
+            headline = f"{rejection.name} {fault} {clipped(rejection.event['func'], 60)}()"
             counted_as, told = "trace{s} rejected", [*_rejection(rejection)]
-            bounds = [f"One run, {run}: {events} accepted before this one, and none after it."]
+            bounds = [f"One run, {run}, as far as event {result.events + 1:,}."]
         elif result.verdict == "accepted":
             headline, counted_as = f"no violation found in {run}", "trace{s} accepted"
             told = [f"The spec {result.spec} accepts all {events} of {run}."]
@@ -118,7 +121,8 @@ class Cases:
             checked = ", ".join(spec.trace.properties)
             bounds.append(labelled(f"Checked after each event of {spec.name}", checked))
         judged = result.exit_code in (0, 1)
-        server = f"PostgreSQL {clipped(result.server_version or '', 60)}"
+        version = clipped(result.server_version or "(version not recorded)", 60)
+        base = [_server(f"PostgreSQL {version}", result.build)] if judged else []
         return Case(
             group=result.spec or "traces",
             name=result.trace,
@@ -129,7 +133,8 @@ class Cases:
             output=output,
             evidence=result if judged else None,
             reproducer=[*_trace_reproducer(result)] if judged else [],
-            base=[_server(server, result.build)] if result.server_version else [],
+            advice=[f"In {run}, {clipped(advice_line(item), 400)}" for item in result.advice],
+            base=[f"{base[0]} {LINE_NUMBERS}"] if rejection else base,
             bounds=bounds,
             limits=[*limits.of_traces(spec)] if judged else [],
         )
@@ -250,16 +255,17 @@ def _counterexample(story: Counterexample) -> Iterator[str]:
 
 def _rejection(rejection: Rejection) -> Iterator[str]:
     event = {name: clipped(str(value), 50) for name, value in rejection.event.items()}
-    where = f"{event['func']}() at {event['at']} ({event['proc']})"
-    about = f" on {clipped(rejection.object, 50)}" if rejection.object else ""
+    where = f"{event['func']}() ({event['at']}, {event['proc']})"
+    about = clipped(rejection.object or "", 50)
     rule = labelled(f"The rule ({rejection.name})", rejection.meaning)
     if rejection.kind == "property":
-        yield f"In a traced run, {where} leaves a wrong state{about}."
+        yield f"In a traced run, {about or 'the server'} is in a wrong state at {where}."
         yield clipped(rejection.because, 400) or f"This does not hold: {rejection.meaning}"
         yield labelled("Expected symptom", rejection.symptom)
         yield rule if rejection.because else ""
         return
-    yield f"In a traced run, {where} takes a step{about} that the spec does not allow."
+    to = f" to {about}" if about else ""
+    yield f"In a traced run, the spec has no step for what {where} does{to}."
     if found := rejection.mismatch:
         logged, expected = clipped(found.logged, 100), clipped(found.expected, 100)
         yield f"It logs {found.field} = {logged}, where the spec has {expected}."

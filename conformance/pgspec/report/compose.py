@@ -39,6 +39,8 @@ def digest(results: Results) -> Digest:
         sections = [*reviews.sections(review)]
         if status in ("passed", "skipped"):
             finding = reviews.all_clear(review)
+    if advice := _unique(line for case in found for line in case.advice):
+        sections.insert(0, Section("Advice, which is no failure", [Items(advice)]))
     return Digest(
         subject=subject,
         status=status,

@@ -70,6 +70,7 @@ class Case:
     output: str = ""
     evidence: Counterexample | TraceVerdict | None = None
     reproducer: Sequence[Block] = ()
+    advice: Sequence[str] = ()
     base: Sequence[str] = ()
     bounds: Sequence[str] = ()
     limits: Sequence[Section] = ()

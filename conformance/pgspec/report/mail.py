@@ -130,8 +130,9 @@ def _finding(sentences: Sequence[str]) -> Iterator[list[str]]:
     fitting = len(sentences)
     while fitting > 1 and len(plain.wrapped(" ".join(sentences[:fitting]))) > FINDING_LINES:
         fitting -= 1
-    yield plain.wrapped(" ".join(sentences[:fitting]))
-    yield plain.wrapped(" ".join(sentences[fitting:]))
+    opening = plain.wrapped(" ".join(sentences[:fitting]))
+    yield opening[:FINDING_LINES]
+    yield opening[FINDING_LINES:] + plain.wrapped(" ".join(sentences[fitting:]))
 
 
 def _others(cases: Sequence[Case], said: Sequence[str]) -> Iterator[Block]:
@@ -174,11 +175,10 @@ def _rejected_run(verdict: TraceVerdict) -> Iterator[Iterable[str]]:
     rejection = verdict.rejection
     assert rejection is not None
     rows = timeline.of_trace(verdict, window.of(verdict, last=0, related=EVENTS))
+    while rejection.object and len(rows) > 1 and not rows[0].objects:
+        del rows[0]
     about = f" that bear on {clipped(rejection.object, 50)}" if rejection.object else ""
-    yield plain.wrapped(
-        f"The last {counted(len(rows), 'event')}{about}, by their numbers in the trace. Line "
-        "numbers count with the trace points applied."
-    )
+    yield plain.wrapped(f"The last {counted(len(rows), 'event')}{about}:")
     for row in rows:
         assert row.event is not None
         row.text = f"{clipped(row.event['func'], 50)}: {row.text}"

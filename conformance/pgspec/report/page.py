@@ -10,8 +10,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from pgspec.errors import PgspecError
 from pgspec.explain import text
-from pgspec.report import compose, timeline, window
+from pgspec.report import compose, replay, timeline, window
 from pgspec.report.digest import Case, Command, Digest
 from pgspec.report.timeline import Row
 from pgspec.report.words import Labelled, counted
@@ -100,7 +101,16 @@ def _of_window(
     rows = timeline.of_trace(verdict, shown)
     if not rows:
         return None
-    note = _window_note(verdict, rows, shown.problem)
+    note, actions = _window_note(verdict, rows, shown.problem), {}
+    if validator and verdict.spec:
+        try:
+            replay.add_states(rows, verdict, shown, validator)
+            actions = {
+                event: {"name": action.name, "at": action.at, "text": action.text.splitlines()}
+                for event, action in validator.actions(verdict.spec).items()
+            }
+        except PgspecError as error:
+            note += f" The spec's states are missing: {error}"
     facts: dict[str, Any] = {"unit": "event", "spec": verdict.spec, "note": note}
     if rejection := verdict.rejection:
         mismatch, broken = rejection.mismatch, rejection.kind == "property"
@@ -116,7 +126,7 @@ def _of_window(
             "values": list(values.items()),
             "refused": not broken,
         }
-    return _packed(rows) | facts
+    return _packed(rows) | facts | {"actions": actions}
 
 
 def _window_note(verdict: TraceVerdict, rows: list[Row], problem: str) -> str:
@@ -141,6 +151,8 @@ def _packed(rows: list[Row]) -> dict[str, Any]:
         if row.state is not None:
             keys = ((line.what, line.before, line.after) for line in row.state)
             item["state"] = [lines.setdefault(key, len(lines)) for key in keys]
+        if row.possible_states > 1:
+            item["possible"] = row.possible_states
         if event := row.event:
             item |= {"func": event["func"], "at": event["at"], "fields": text.fields(event)}
         packed.append(item)

@@ -13,7 +13,7 @@ WIDTH = 72
 LONGEST_OUTPUT = 25
 LONGEST_LIST = 40
 
-# Precedes each character that takes two columns, while lines are measured.
+# Follows each character that takes two columns, while lines are measured.
 _FILLER = "\0"
 
 
@@ -24,14 +24,15 @@ def columns(text: str) -> int:
 
 def wrapped(text: str, first: str = "", rest: str | None = None, width: int = WIDTH) -> list[str]:
     """A paragraph. A word is broken only if it is longer than a line."""
+    measured = _widened(printable(" ".join(text.split())))
     lines = textwrap.wrap(
-        _widened(printable(" ".join(text.split()))),
-        width,
+        measured,
+        width - (_FILLER in measured),  # a break can part a character from its filler
         initial_indent=first,
         subsequent_indent=" " * len(first) if rest is None else rest,
         break_on_hyphens=False,
     )
-    return [line.replace(_FILLER, "") for line in lines]
+    return [line.replace(_FILLER, "").rstrip() for line in lines if line.strip(f" {_FILLER}")]
 
 
 def block(part: Block, name_of: Callable[[Attachment], str]) -> Iterator[str]:
@@ -70,4 +71,4 @@ def _command(words: list[str]) -> Iterator[str]:
 def _widened(text: str) -> str:
     if text.isascii():
         return text
-    return "".join(_FILLER + c if unicodedata.east_asian_width(c) in "WF" else c for c in text)
+    return "".join(c + _FILLER if unicodedata.east_asian_width(c) in "WF" else c for c in text)

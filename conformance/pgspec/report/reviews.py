@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pgspec.report import limits
-from pgspec.report.cases import Cases, error, revalidation, spec_named
+from pgspec.report.cases import LINE_NUMBERS, Cases, error, revalidation, spec_named
 from pgspec.report.digest import Attachment, Block, Case, Command, Items, Output, Section
 from pgspec.report.words import clipped, counted, labelled, sentence, series
 from pgspec.review.verdict import Finding, Reproducer, Review, Run, Unchecked, Unseen
@@ -70,7 +70,8 @@ def sections(review: Review) -> Iterator[Section]:
     tree = "A source tree of PostgreSQL" if base.source else "PostgreSQL"
     applied = f"{tree} {base.version}{commit}, with pgspec's series {series(base.series)}, and:"
     patches = [clipped(patch.name, 200) for patch in review.patches]
-    yield Section("Base", [applied, Items(patches)])
+    located = any(finding.kind != "misbehaved" for finding in review.findings)
+    yield Section("Base", [applied, Items(patches), *([LINE_NUMBERS] if located else [])])
     if review.runs:
         tried = [
             f"{counted(bounds.written_scenarios, 'written scenario')} and "

@@ -4,44 +4,53 @@ Only one process moves in a row, so its cell may run on under the columns to its
 """
 
 from collections.abc import Iterator
+from itertools import zip_longest
 
+from pgspec.explain.text import printable
 from pgspec.report import plain, timeline
 from pgspec.report.timeline import Row
 from pgspec.report.words import clipped
 
 _CELL = 32
-_LONGEST_NAME = 30
+_LONGEST_NAME = 40
 _LONGEST_CELL = 300
 
 
 def lines(rows: list[Row], notes: dict[int, list[str]], failed: int | None) -> Iterator[str]:
     """`notes` go under the rows of these numbers, and the `failed` row is marked."""
     lanes = timeline.lanes(rows)
-    names = [plain.wrapped(clipped(lane, _LONGEST_NAME), width=_CELL) for lane in lanes]
+    names = [printable(clipped(lane, _LONGEST_NAME)) for lane in lanes]
     margin = max(len(str(row.number)) for row in rows) + 4
-    room = plain.WIDTH - margin - _CELL
-    pitch = room // max(len(lanes) - 1, 1)
-    side_by_side = all(len(name) == 1 and plain.columns(name[0]) < pitch - 1 for name in names)
+    pitch = (plain.WIDTH - margin - _CELL) // max(len(lanes) - 1, 1)
+    words = [word for name in names[:-1] for word in name.split()]
+    side_by_side = all(plain.columns(word) < pitch for word in words)
 
     def rails(lane: int) -> str:
         return " " * margin + "|"[:pitch].ljust(pitch) * lane
 
     if side_by_side:
-        padded = (name + " " * (pitch - plain.columns(name)) for (name,) in names)
-        yield (" " * margin + "".join(padded)).rstrip()
+        yield from (" " * margin + line for line in _headings(names, pitch))
         yield " " * margin + "-" * (plain.WIDTH - margin)
     else:
-        yield from (rails(lane) + part for lane, name in enumerate(names) for part in name)
-        yield rails(len(lanes)).rstrip()[: plain.WIDTH]
+        for lane, name in enumerate(names):
+            yield from plain.wrapped(name, rails(lane), rails(lane))
+        yield rails(len(lanes)).rstrip()
     for row in rows:
         lane = lanes.index(row.lane) if row.lane else 0
         # Narrow columns are hard to follow down a page, so there each cell names its process.
-        said = f"{names[lane][0]}: {row.text}" if row.lane and not side_by_side else row.text
+        said = f"[{names[lane]}] {row.text}" if row.lane and not side_by_side else row.text
         left = rails(lane)
-        edge = len(left) + _CELL if row.lane and side_by_side and len(lanes) > 1 else plain.WIDTH
+        edge = len(left) + _CELL if row.lane and len(lanes) == 2 else plain.WIDTH
         cell = plain.wrapped(clipped(said, _LONGEST_CELL), left, left, edge) or [left]
         for note in notes.get(row.number, []):
             cell += plain.wrapped(f"[{clipped(note, _LONGEST_CELL)}]", left, left + " ", edge)
         mark = "=>" if row.number == failed else "  "
         cell[0] = f"{mark}{row.number:{margin - 4}}  {cell[0][margin:]}"
         yield from cell
+
+
+def _headings(names: list[str], pitch: int) -> Iterator[str]:
+    columns = [plain.wrapped(name, width=pitch - 1) for name in names[:-1]]
+    columns += [plain.wrapped(name, width=_CELL) for name in names[-1:]]
+    for parts in zip_longest(*columns, fillvalue=""):
+        yield "".join(part + " " * (pitch - plain.columns(part)) for part in parts).rstrip()

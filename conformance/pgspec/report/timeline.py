@@ -20,6 +20,7 @@ class Row:
     action: str
     objects: list[str] = field(default_factory=list)
     state: list[Change] | None = None
+    possible_states: int = 1
     event: Event | None = None
 
 

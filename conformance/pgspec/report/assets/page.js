@@ -211,7 +211,8 @@ function places(row) {
 function state(row, failure) {
   const object = isTrace() && (row.objects[0] ?? timeline.focus);
   const when = failure?.refused ? "before" : "after";
-  const heading = make("h3", "", `State${object ? ` of ${object}` : ""} ${when} it`);
+  const doubt = row.possible ? `: one of ${count(row.possible)} that are possible` : "";
+  const heading = make("h3", "", `State${object ? ` of ${object}` : ""} ${when} it${doubt}`);
   if (!row.state) return [heading, make("p", "faint", "Not known for this event.")];
   const lines = stateOf(row).map(([what, before, after]) =>
     before === after ? [what, after] : [what, changed(before, after), "changed"],

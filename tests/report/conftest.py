@@ -1,0 +1,95 @@
+"""Verdicts to render."""
+
+import msgspec
+import pytest
+
+from pgspec import manifest
+from pgspec.model import check
+from pgspec.report.results import Results, origin
+from pgspec.review import verdict as review
+from pgspec.verdicts import Recording, worst
+
+
+@pytest.fixture
+def render(pgspec, tmp_path):
+    """Saves results as --json does, and has `pgspec report` write one format of them."""
+
+    def run(kind, name=None, **lists):
+        code = worst(result.exit_code for results in lists.values() for result in results)
+        saved = tmp_path / "verdict.json"
+        saved.write_bytes(msgspec.json.encode(Results(exit_code=code, pgspec=origin(), **lists)))
+        path = tmp_path / "reports" / (name or f"report.{kind}")
+        code, _, errors = pgspec("report", saved, f"--{kind}", path)
+        assert code == 0, errors
+        return path
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def counterexamples():
+    """TLC's own, for the posted design of the size cache."""
+    spec = manifest.load("RelSizeCache")
+    return list(check.on_its_merits(check.runs(spec, False, "zero-on-create")[:1], 1))
+
+
+@pytest.fixture
+def rejected(doctor, validator):
+    """The verdict on a trace that leaves a buffer behind. `change` may alter the trace further."""
+
+    def run(change=lambda trace, event: None):
+        trace = doctor("standby-readers")
+        gone = trace.find("Invalidate", proc="startup", fork="fsm")
+        trace.events.remove(gone)
+        change(trace, trace.find("Lookup", rel=gone["rel"], fork="fsm"))
+        verdict = validator.validate(trace.write())
+        assert verdict.rejection.name == "RangeIsEmptied"
+        return verdict
+
+    return run
+
+
+@pytest.fixture
+def reviewed(rejected, tmp_path):
+    """A review with one finding and its TAP test. Keywords replace fields of either."""
+
+    def run(finding=None, **fields):
+        validation = rejected()
+        test = tmp_path / "001_left_buffer.pl"
+        test.write_text("use strict;\n")
+        recording = Recording(
+            spec="RelSizeCache", scenario="s", build="review", verdict="recorded", exit_code=0
+        )
+        failed = review.Run(
+            spec="RelSizeCache",
+            scenario="standby-readers",
+            summary="Readers on a standby.",
+            generated=False,
+            outcome="failed",
+            recording=recording,
+            validation=validation,
+        )
+        reproducer = review.Reproducer(
+            steps=["CREATE TABLE t.", "DROP TABLE t."],
+            test=str(test),
+            with_patch="fails",
+            without_patch="passes",
+        )
+        found = {"kind": "no-step", "spec": "RelSizeCache", "name": "RangeIsEmptied"}
+        found |= {"run": failed, "reproducer": reproducer} | (finding or {})
+        usual = {
+            "verdict": "violation",
+            "exit_code": 1,
+            "patches": [review.PatchInfo(name="v2-0001-drop.patch", origin="mail", subject="Drop")],
+            "base": review.Base(version="18.6", series=["trace"]),
+            "specs": [review.Touched(spec="RelSizeCache", summary="", because=["smgr_redo"])],
+            "findings": [review.Finding(**found)],
+            "unchecked": [
+                review.Unchecked(file="md.c", function="mdcreate", lines=[(3, 9)], why="never ran")
+            ],
+            "runs": [failed],
+            "bounds": review.Bounds(seed=7, budget_seconds=60, written_scenarios=1, events=466),
+        }
+        return review.Review(**usual | fields)
+
+    return run
