@@ -1,9 +1,7 @@
 """Faulty C builds, conformance/mutants/<Spec>/<name>.patch, which validation must reject."""
 
-import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 from msgspec import structs
 
@@ -11,7 +9,7 @@ from pgspec import jobs, layout
 from pgspec.errors import NoVerdict
 from pgspec.manifest import Spec
 from pgspec.scenario import catalog, record
-from pgspec.toolchain import build, cache, tla
+from pgspec.toolchain import cache, incremental, scratch, tla
 from pgspec.trace.validate import Validator
 from pgspec.verdicts import MutantVerdict
 
@@ -32,15 +30,15 @@ def hunt(spec: Spec, names: list[str], validator: Validator) -> Iterator[MutantV
 
 def _inputs() -> list[str]:
     """All that a verdict on a mutant depends on."""
-    folders = (layout.SPECS, layout.PATCHES, layout.SCENARIOS.parent)
+    folders = (layout.SPECS, layout.PATCHES, layout.SCENARIOS.parent, layout.PACKAGE)
     suffixes = (".tla", ".toml", ".patch", ".py", ".java")
-    files = sorted(p for folder in folders for p in folder.rglob("*") if p.suffix in suffixes)
+    files = sorted({p for folder in folders for p in folder.rglob("*") if p.suffix in suffixes})
     return [cache.sha256(path) for path in [tla.jar(), *files]]
 
 
 def _try(spec: Spec, name: str, scenario: str, validator: Validator) -> MutantVerdict:
     mutant = spec.mutants[name]
-    install = build.install(mutant.flavour, [layout.MUTANTS / spec.name / f"{name}.patch"])
+    patch = layout.MUTANTS / spec.name / f"{name}.patch"
     result = MutantVerdict(
         spec=spec.name,
         mutant=name,
@@ -49,9 +47,9 @@ def _try(spec: Spec, name: str, scenario: str, validator: Validator) -> MutantVe
         verdict="no-verdict",
         exit_code=NoVerdict.exit_code,
     )
-    with tempfile.TemporaryDirectory(prefix="pgspec-mutant-") as out:
+    with incremental.patched(mutant.flavour, [patch]) as install, scratch.folder("mutant") as out:
         chosen = catalog.named(f"{spec.name}/{scenario}")
-        recording = record.record(chosen, install.bindir, name, Path(out))
+        recording = record.record(chosen, install.bindir, name, out)
         if recording.trace is None:
             return structs.replace(result, problem=recording.problem)
         validation = validator.validate(recording.trace)

@@ -9,9 +9,10 @@ import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pgspec import progress
-from pgspec.errors import BadInput, NoVerdict
+from pgspec.errors import BadInput, NoVerdict, PgspecError
 from pgspec.toolchain import cache, flavours, process, series, source, system
 
 _COMPILER_VARIABLES = ("CC", "CFLAGS", "CPPFLAGS", "LDFLAGS")
@@ -27,6 +28,12 @@ class Install:
     source: Path
     builddir: Path
 
+    @classmethod
+    def at(cls, entry: Path) -> "Install":
+        # The same names in every entry: the compiler then sees the same relative paths, and ccache
+        # serves one entry's objects to the next.
+        return cls(entry / "install" / "bin", entry / "source", entry / "build")
+
 
 @dataclass(frozen=True)
 class _Recipe:
@@ -39,10 +46,7 @@ class _Recipe:
         return [self.pristine.identity, *(patch.content for patch in self.ours + self.extra)]
 
     def build_inputs(self) -> list[str | bytes]:
-        compiler = [f"{name}={os.environ.get(name, '')}" for name in _COMPILER_VARIABLES]
-        # An install finds its libraries by absolute path, so a moved cache needs new builds.
-        place = [platform.machine(), str(cache.root())]
-        return [*self.source_inputs(), *self.options, *compiler, *place]
+        return [*self.source_inputs(), *self.options, *surroundings()]
 
     def write_source(self, tree: Path) -> None:
         source.copy(self.pristine, tree)
@@ -53,11 +57,14 @@ class _Recipe:
 
 
 def install(flavour: str, extra_patches: Sequence[Path] = ()) -> Install:
-    """A full install of a flavour with `extra_patches` on top, built unless it is cached."""
+    """A full install of a flavour with `extra_patches` on top, built unless it is cached.
+
+    For patches that are tried once, `incremental.patched` is quicker and takes no more space.
+    """
     recipe = _recipe(flavour, extra_patches)
     name = f"{flavour}-extra" if extra_patches else flavour
     title = " + ".join([flavour, *(path.name for path in extra_patches)])
-    return _install_in(
+    return Install.at(
         cache.entry("builds", name, recipe.build_inputs(), lambda path: _build(recipe, title, path))
     )
 
@@ -67,7 +74,7 @@ def installed(flavour: str) -> Install | None:
     if source.present() is None:
         return None
     entry = cache.location("builds", flavour, _recipe(flavour).build_inputs())
-    return _install_in(entry) if cache.is_complete(entry) else None
+    return Install.at(entry) if cache.is_complete(entry) else None
 
 
 def source_tree(flavour: str) -> Path:
@@ -77,6 +84,13 @@ def source_tree(flavour: str) -> Path:
         "source", "tree", recipe.source_inputs(), lambda path: recipe.write_source(path / "source")
     )
     return entry / "source"
+
+
+def surroundings() -> list[str]:
+    """What a build depends on besides its source and options."""
+    compiler = [f"{name}={os.environ.get(name, '')}" for name in _COMPILER_VARIABLES]
+    # An install finds its libraries by absolute path, so a moved cache needs new builds.
+    return [*compiler, platform.machine(), str(cache.root())]
 
 
 def python_program(name: str) -> str:
@@ -93,53 +107,70 @@ def _recipe(flavour: str, extra_patches: Sequence[Path] = ()) -> _Recipe:
     return _Recipe(source.obtain(), ours, extra, chosen.options)
 
 
-def _install_in(entry: Path) -> Install:
-    # The same names in every entry: the compiler then sees the same relative paths, and ccache
-    # serves one entry's objects to the next.
-    return Install(entry / "install" / "bin", entry / "source", entry / "build")
-
-
 def _build(recipe: _Recipe, title: str, entry: Path) -> None:
     system.require(system.FOR_BUILDING)
-    target = _install_in(entry)
-    log = cache.folder("logs") / f"build-{entry.name}.log"
-    log.write_text("")
-    log.chmod(0o644)
+    target = Install.at(entry)
     with progress.task(f"Building PostgreSQL ({title})") as task:
         task.update("patching")
         recipe.write_source(target.source)
+        blame = BadInput if recipe.extra else NoVerdict
+        builder = Builder(target, title, blame, task, [python_program("meson")], environment(entry))
+        builder.configure(recipe.options)
+        builder.make()
+
+
+class Builder:
+    """Runs meson and ninja for one install. If the source is at fault, it raises `blame`."""
+
+    def __init__(
+        self,
+        target: Install,
+        title: str,
+        blame: type[PgspecError],
+        task: progress.Task,
+        meson: process.Command,
+        env: dict[str, str],
+        **run_as: Any,
+    ) -> None:
+        self._target, self._title, self._blame, self._task = target, title, blame, task
+        self._meson, self._env, self._run_as = meson, env, run_as
+        self._log = cache.folder("logs") / f"build-{target.builddir.parent.name}.log"
+        self._log.write_text("")
+        self._log.chmod(0o644)
+
+    def configure(self, options: Sequence[str]) -> None:
+        target = self._target
+        prefix = f"--prefix={target.bindir.parent}"
+        self._task.update("configuring")
+        self._run([*self._meson, "setup", target.builddir, target.source, prefix, *options])
+
+    def make(self) -> None:
+        """Compile what is out of date, and install."""
+        builddir = self._target.builddir
+        ninja: process.Command = [self._env["NINJA"], "-C", builddir]
+        self._run([*ninja, "all", "testprep"])
+        self._task.update("installing")
+        self._run([*self._meson, "install", "-C", builddir, "--no-rebuild", "--quiet"])
+        self._run([*ninja, "install-test-files"])
+
+    def _run(self, command: process.Command) -> None:
         try:
-            _compile(target, recipe.options, _environment(entry), log, task)
+            process.logged(command, self._log, env=self._env, on_line=self._show, **self._run_as)
         except process.Failed as error:
-            text = log.read_text(encoding="utf-8")
-            blame = BadInput if recipe.extra and not _OUT_OF_RESOURCES.search(text) else NoVerdict
+            text = self._log.read_text(encoding="utf-8")
+            blame = NoVerdict if _OUT_OF_RESOURCES.search(text) else self._blame
             raise blame(
-                f"PostgreSQL ({title}) does not build:\n{_first_failure(text) or error.output}\n"
-                f"The whole log is {log}"
+                f"PostgreSQL ({self._title}) does not build:\n"
+                f"{_first_failure(text) or error.output}\nThe whole log is {self._log}"
             ) from error
 
-
-def _compile(
-    target: Install, options: Sequence[str], env: dict[str, str], log: Path, task: progress.Task
-) -> None:
-    def show_step(line: str) -> None:
+    def _show(self, line: str) -> None:
         if step := _NINJA_STEP.match(line):
-            task.update(step[1])
-
-    meson = python_program("meson")
-    ninja: process.Command = [env["NINJA"], "-C", target.builddir]
-    prefix = f"--prefix={target.bindir.parent}"
-    task.update("configuring")
-    process.logged([meson, "setup", target.builddir, target.source, prefix, *options], log, env=env)
-    process.logged([*ninja, "all", "testprep"], log, env=env, on_line=show_step)
-    task.update("installing")
-    process.logged(
-        [meson, "install", "-C", target.builddir, "--no-rebuild", "--quiet"], log, env=env
-    )
-    process.logged([*ninja, "install-test-files"], log, env=env)
+            self._task.update(step[1])
 
 
-def _environment(entry: Path) -> dict[str, str]:
+def environment(entry: Path) -> dict[str, str]:
+    """The environment for building the install at `entry`."""
     env = {name: value for name, value in os.environ.items() if name != "DESTDIR"}
     env |= {"NINJA": python_program("ninja"), "NINJA_STATUS": "[%f/%t] "}
     # PostgreSQL's build looks for meson and Python by name.
@@ -157,4 +188,12 @@ def _environment(entry: Path) -> dict[str, str]:
 def _first_failure(log: str) -> str:
     """What the first failed step printed. Steps that ran beside it push it out of the tail."""
     failure = re.search(r"^FAILED: .*?(?=^\[\d+/\d+\] |^ninja: |\Z)", log, re.M | re.S)
-    return process.tail(failure[0]) if failure else ""
+    if not failure:
+        return ""
+    heading, *lines = failure[0].splitlines()
+    first = next(
+        (i for i, line in enumerate(lines) if re.search(r": (fatal )?error: ", line)), None
+    )
+    if first is None:
+        return process.tail(failure[0])
+    return process.tail("\n".join([heading, *lines[first : first + 20]]))

@@ -46,16 +46,21 @@ def present() -> Source | None:
         return Source(path, cache.sha256(path), VARIABLE)
     if not path.is_dir():
         raise BadInput(f"{VARIABLE} names {path}, which does not exist; correct or unset it")
-    _version(path, path)
+    version(path, path)
     return Source(path, cache.key(_contents(path)), VARIABLE)
+
+
+def unpacked(source: Source) -> Path:
+    """The folder in the cache that has the pristine source. Not to be edited."""
+    pristine = cache.entry(
+        "source", "pristine", [source.identity], lambda entry: _unpack(source, entry / "source")
+    )
+    return pristine / "source"
 
 
 def copy(source: Source, target: Path) -> None:
     """Create the folder `target` with the pristine source in it."""
-    pristine = cache.entry(
-        "source", "pristine", [source.identity], lambda entry: _unpack(source, entry / "source")
-    )
-    shutil.copytree(pristine / "source", target, symlinks=True, dirs_exist_ok=True)
+    shutil.copytree(unpacked(source), target, symlinks=True, dirs_exist_ok=True)
 
 
 def _of(fetched: fetch.Fetched) -> Source:
@@ -79,13 +84,13 @@ def _unpack(source: Source, target: Path) -> None:
     target.mkdir()
     with progress.task(f"Unpacking {source.path}"):
         if source.path.is_dir():
-            for name in _files(source.path):
+            for name in files(source.path):
                 (target / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(source.path / name, target / name, follow_symlinks=False)
         else:
             _extract(source, target)
-    if (version := _version(target, source.path)) != VERSION:
-        progress.note(f"Notice: using PostgreSQL {version}; the patches are written for {VERSION}")
+    if (found := version(target, source.path)) != VERSION:
+        progress.note(f"Notice: using PostgreSQL {found}; the patches are written for {VERSION}")
 
 
 def _extract(source: Source, target: Path) -> None:
@@ -100,14 +105,15 @@ def _extract(source: Source, target: Path) -> None:
         ) from error
 
 
-def _version(tree: Path, named: Path) -> str:
+def version(tree: Path, named: Path) -> str:
+    """The version of the source in `tree`, which the user knows as `named`."""
     build_file = tree / "meson.build"
     if build_file.is_file() and (match := _PROJECT.search(build_file.read_text(errors="replace"))):
         return match[1]
     raise BadInput(f"{named} is not PostgreSQL's source: it lacks PostgreSQL's meson.build")
 
 
-def _files(tree: Path) -> list[Path]:
+def files(tree: Path) -> list[Path]:
     """A folder's files, relative to it. Of a git checkout, only those that git does not ignore."""
     if (tree / ".git").exists():
         listing = git.run(tree, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
@@ -118,6 +124,6 @@ def _files(tree: Path) -> list[Path]:
 
 
 def _contents(tree: Path) -> Iterator[str | bytes]:
-    for name in _files(tree):
+    for name in files(tree):
         yield f"{name} {os.access(tree / name, os.X_OK)}"
         yield (tree / name).read_bytes()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pgspec.errors import NoVerdict
-from pgspec.toolchain import strays
+from pgspec.toolchain import strays, warden
 
 USER = "nobody"
 
@@ -45,17 +45,19 @@ def scratch_dir() -> Iterator[Path]:
     parent = Path(tempfile.gettempdir())
     # libpq and PostgreSQL's test drivers split or do not quote a socket folder's name.
     awkward = any(character in str(parent) for character in " ,'\"")
-    if awkward or len(os.fsencode(parent)) > _LONGEST_TMPDIR or not _reachable(parent):
+    if awkward or len(os.fsencode(parent)) > _LONGEST_TMPDIR or not reachable(parent):
         parent = Path("/tmp")
+    warden.prepare()
     path = Path(tempfile.mkdtemp(prefix="pgspec-", dir=parent))
-    try:
-        give(path)
-        yield path
-    finally:
+    with warden.watching(path):
         try:
-            strays.stop_servers_in(path)
+            give(path)
+            yield path
         finally:
-            shutil.rmtree(path, ignore_errors=True)
+            try:
+                strays.stop_servers_in(path)
+            finally:
+                shutil.rmtree(path, ignore_errors=True)
 
 
 def require_reachable(path: Path) -> None:
@@ -63,7 +65,7 @@ def require_reachable(path: Path) -> None:
     path = path.resolve()
     if not path.exists():
         raise NoVerdict(f"{path} does not exist")
-    if _reachable(path):
+    if reachable(path):
         return
     obstacle = next((p for p in reversed(path.parents) if not _allowed("-x", p)), path)
     who = f"{USER}, who runs the servers because PostgreSQL refuses root," if run_as() else "you"
@@ -73,7 +75,8 @@ def require_reachable(path: Path) -> None:
     )
 
 
-def _reachable(path: Path) -> bool:
+def reachable(path: Path) -> bool:
+    """Whether the unprivileged user can read a file, or list and enter a folder."""
     return _allowed("-r", path) and (not path.is_dir() or _allowed("-x", path))
 
 

@@ -1,0 +1,214 @@
+"""Build folders that persist in the cache, so that a patch costs only the files it changes.
+
+Only `build`, `install` and `tmp` in such a folder belong to the user who builds. Under root that
+is the unprivileged user, so root never writes into them, and never runs what is in them.
+"""
+
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import metadata, util
+from pathlib import Path
+
+from pgspec import progress
+from pgspec.errors import BadInput, NoVerdict
+from pgspec.toolchain import (
+    build,
+    cache,
+    diffs,
+    flavours,
+    overlay,
+    series,
+    source,
+    system,
+    unprivileged,
+)
+from pgspec.toolchain.build import Install
+from pgspec.toolchain.overlay import Tree
+
+_KIND = "work"
+_OPTION_FILES = ("meson_options.txt", "meson.options")
+
+# meson has no flags for one file, so the compiler is wrapped. A flag that stands in the source
+# changes with it, and ninja notices by itself.
+_WRAPPER = r"""#!/bin/sh
+for last; do :; done
+flags=
+case "$*" in *postgres_lib.a.p/*" -c ../source/"*.c)
+    flags=$(sed -n '$s|^/\* compile with: \(.*\) \*/$|\1|p' "$last")
+esac
+exec COMPILER "$@" $flags
+"""
+
+
+@dataclass(frozen=True)
+class Site:
+    """A build folder for one base: `series` on the source that `origin` identifies.
+
+    Only a `trusted` one is built with our own privileges, and may add to ccache under root.
+    """
+
+    origin: str
+    series: tuple[str, ...]
+    options: tuple[str, ...]
+    trusted: bool = False
+
+    @property
+    def folder(self) -> Path:
+        inputs = [self.origin, *self.series, *self.options, *build.surroundings()]
+        return cache.location(_KIND, "base" if self.trusted else "patched", inputs)
+
+    @property
+    def scratch(self) -> Path:
+        """A folder that the built programs can write to, and that each build empties."""
+        return self.folder / "tmp"
+
+
+def with_flags(text: str, flags: Sequence[str]) -> str:
+    """A C file of the server that is to be compiled with these flags too."""
+    return f"{text}\n/* compile with: {' '.join(flags)} */\n"
+
+
+def compiler() -> list[str]:
+    """The command that compiles C, without ccache unless the user has named it."""
+    return shlex.split(os.environ.get("CC", "")) or [Path(system.locate(system.COMPILER)).name]
+
+
+@contextmanager
+def patched(flavour: str, patches: Sequence[Path]) -> Iterator[Install]:
+    """An install of a flavour with `patches` on top, which is valid within the block."""
+    chosen, pristine = flavours.named(flavour), source.obtain()
+    ours = overlay.with_patches(Tree.of(source.unpacked(pristine)), series.patches(chosen.series()))
+    tree = overlay.with_patches(ours, map(series.Patch.read, patches))
+    build.install(flavour)  # fills ccache
+    site = Site(pristine.identity, tuple(chosen.series()), chosen.options)
+    with built(site, tree, " + ".join([flavour, *(path.name for path in patches)])) as install:
+        yield install
+
+
+@contextmanager
+def built(site: Site, tree: Tree, title: str) -> Iterator[Install]:
+    """An install of `tree`. Others who want this site wait until the block ends."""
+    system.require(system.FOR_BUILDING)
+    cache.folder(_KIND)
+    with cache.lock(f"{_KIND}-{site.folder.name}"):
+        with progress.task(f"Building PostgreSQL ({title})") as task:
+            _build(site, tree, title, task)
+        yield Install.at(site.folder)
+
+
+def _build(site: Site, tree: Tree, title: str, task: progress.Task) -> None:
+    folder, target = site.folder, Install.at(site.folder)
+    _make_folder(folder)
+    run_as = {} if site.trusted else unprivileged.run_as()
+    if run_as:
+        unprivileged.require_reachable(folder)
+    meson, ninja = _tools()
+    env = _environment(site, ninja, bool(run_as))
+    task.update("patching")
+    _synchronise(tree, target.source)
+
+    def empty(path: Path) -> None:
+        if path.exists():
+            shutil.rmtree(path)
+        _make_folder(path)
+        if run_as:
+            unprivileged.give(path)
+
+    # An install keeps neither the files of an earlier patch nor those of a killed run.
+    empty(target.bindir.parent)
+    empty(site.scratch)
+    blame = NoVerdict if site.trusted else BadInput
+    builder = build.Builder(target, title, blame, task, meson, env, cwd=folder, **run_as)
+    configured = folder / "configured"
+    stamp = cache.key([*map(str, meson), *(tree.read(name) or "" for name in _OPTION_FILES)])
+    if not (configured.exists() and configured.read_text() == stamp and target.builddir.exists()):
+        configured.unlink(missing_ok=True)
+        empty(target.builddir)
+        builder.configure(site.options)
+        configured.write_text(stamp)
+    builder.make()
+
+
+def _environment(site: Site, ninja: Path, dropped: bool) -> dict[str, str]:
+    folder = site.folder
+    env = build.environment(folder)
+    command = compiler()
+    if "CCACHE_BASEDIR" in env and not env.get("CC"):
+        command = [system.locate(system.CCACHE), *command]
+    _write(folder / "cc", _WRAPPER.replace("COMPILER", shlex.join(command)).encode())
+    temporary = str(site.scratch)
+    env |= {"CC": shlex.quote(str(folder / "cc")), "NINJA": str(ninja), "TMPDIR": temporary}
+    env["PATH"] = os.pathsep.join([str(ninja.parent), *os.get_exec_path()])
+    if dropped:
+        env |= {"HOME": temporary, "CCACHE_TEMPDIR": temporary}
+        env |= {"CCACHE_READONLY": "1", "CCACHE_NOSTATS": "1"}
+        if not unprivileged.reachable(Path(env.get("CCACHE_DIR", temporary))):
+            env["CCACHE_DISABLE"] = "1"
+    return env
+
+
+def _tools() -> tuple[list[Path], Path]:
+    """meson and ninja, copied to where an unprivileged user can run them, whichever pgspec asks."""
+    ninja = Path(build.python_program("ninja"))
+    if not (package := util.find_spec("mesonbuild")) or not package.origin:
+        raise NoVerdict(f"missing meson; run: {sys.executable} -m pip install meson")
+    modules = Path(package.origin).parent
+
+    def copy(entry: Path) -> None:
+        shutil.copytree(modules, entry / modules.name)
+        shutil.copy(ninja, entry / "ninja")
+        script = "import sys\nfrom mesonbuild.mesonmain import main\nsys.exit(main())\n"
+        (entry / "meson.py").write_text(script)
+
+    entry = cache.entry("tools", "meson", [metadata.version("meson"), cache.sha256(ninja)], copy)
+    python = system.locate(system.Need("python3", ("python3",), _open_python))
+    return [Path(python), entry / "meson.py"], entry / "ninja"
+
+
+def _open_python() -> str | None:
+    """Our own interpreter may be in a home folder that is closed to others."""
+    found = [sys.executable, shutil.which("python3", path=os.defpath), shutil.which("python3")]
+    paths = [Path(path).resolve() for path in found if path]
+    return next((str(path) for path in paths if unprivileged.reachable(path)), None)
+
+
+def _synchronise(tree: Tree, target: Path) -> None:
+    """Make `target` hold the tree. Only files that differ are written, and so rebuilt."""
+    _make_folder(target)
+    names = tree.names()
+    wanted = set(names)
+    for parent, _, files in os.walk(target, topdown=False):
+        place = Path(parent)
+        prefix = "" if place == target else f"{place.relative_to(target)}/"
+        for file in files:
+            if prefix + file not in wanted:
+                (place / file).unlink()
+        if prefix and not any(place.iterdir()):
+            place.rmdir()
+    for name in names:
+        text = tree.changes.get(name)
+        content = (tree.folder / name).read_bytes() if text is None else diffs.encode(text)
+        _write(target / name, content)
+
+
+def _write(path: Path, content: bytes) -> None:
+    mode = 0o755 if content.startswith(b"#!") else 0o644
+    try:
+        if path.read_bytes() == content and path.stat().st_mode & 0o777 == mode:
+            return
+    except FileNotFoundError:
+        _make_folder(path.parent)
+    path.write_bytes(content)
+    path.chmod(mode)
+
+
+def _make_folder(path: Path) -> None:
+    if not path.is_dir():
+        _make_folder(path.parent)
+        path.mkdir()
+        path.chmod(0o755)

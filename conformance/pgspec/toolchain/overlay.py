@@ -1,0 +1,235 @@
+"""A source tree with changes that are held in memory, and the applying of diffs to it.
+
+Nothing here writes a file, and only the files that a folder was found to have are read.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+
+from pgspec.errors import BadInput
+from pgspec.toolchain import diffs, series, source
+from pgspec.toolchain.diffs import FileDiff, Hunk
+
+_MOST_FUZZ = 2
+_DEEPEST_STRIP = 6
+_LONGEST_NAME, _LONGEST_PATH = 200, 1000
+
+
+@dataclass(frozen=True)
+class Tree:
+    """The files `listed` in `folder`, with `changes` laid over them. None deletes a file."""
+
+    folder: Path
+    listed: frozenset[str]
+    changes: Mapping[str, str | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, folder: Path) -> "Tree":
+        return cls(folder, frozenset(map(str, source.files(folder))))
+
+    def __contains__(self, name: str) -> bool:
+        return self.changes[name] is not None if name in self.changes else name in self.listed
+
+    def names(self) -> list[str]:
+        return sorted(name for name in {*self.listed, *self.changes} if name in self)
+
+    def read(self, name: str) -> str | None:
+        if name in self.changes:
+            return self.changes[name]
+        return diffs.decode((self.folder / name).read_bytes()) if name in self.listed else None
+
+    def lines(self, name: str) -> list[str]:
+        return diffs.split(self.read(name) or "")
+
+    def changed(self, changes: Mapping[str, str | None]) -> "Tree":
+        return replace(self, changes={**self.changes, **changes})
+
+    def differences(self, other: "Tree") -> list[str]:
+        """The files that differ from those of another tree on the same folder."""
+        names = sorted({*self.changes, *other.changes})
+        return [name for name in names if self.read(name) != other.read(name)]
+
+
+@dataclass
+class Applied:
+    """A patched tree. `loose` has a remark for each hunk that fitted only roughly."""
+
+    tree: Tree
+    files: list[str] = field(default_factory=list)
+    binary: list[str] = field(default_factory=list)
+    loose: list[str] = field(default_factory=list)
+    moved_by: int = 0
+
+
+def with_patches(tree: Tree, patches: Iterable[series.Patch]) -> Tree:
+    """The tree with patch files of our own, which must fit exactly."""
+    for patch in patches:
+        name = str(patch.path)
+        tree = apply(tree, diffs.parse(diffs.decode(patch.content), name), name, exact=True).tree
+    return tree
+
+
+def apply(tree: Tree, patch: Sequence[FileDiff], name: str, exact: bool = False) -> Applied:
+    """Apply one patch, or raise `BadInput` naming the file and the hunk."""
+    for path in _paths(patch):
+        _require_inside(path, name)
+    strip = _strip_level(tree, patch)
+    result = Applied(tree)
+    for diff in patch:
+        try:
+            _apply_file(result, tree, diff, strip, exact)
+        except BadInput as error:
+            raise BadInput(f"{name} does not apply: {error}") from None
+    return result
+
+
+def _paths(patch: Sequence[FileDiff]) -> Iterator[str]:
+    return (path for diff in patch for path in (diff.old, diff.new) if path is not None)
+
+
+def _require_inside(path: str, name: str) -> None:
+    parts = path.replace("\\", "/").split("/")
+    if path.startswith(("/", "\\")) or ".." in parts or ".git" in map(str.lower, parts):
+        raise BadInput(f"{name}: the path {path!r} leaves the source tree, and is refused")
+    too_long = len(path) > _LONGEST_PATH or any(len(diffs.encode(p)) > _LONGEST_NAME for p in parts)
+    if too_long or not path.isprintable() or not PurePosixPath(path).parts:
+        raise BadInput(f"{name}: {path[:100]!r} cannot be the name of a source file")
+
+
+def _stripped(path: str, level: int) -> str:
+    parts = PurePosixPath(path).parts
+    return "/".join(parts[min(level, len(parts) - 1) :])
+
+
+def _strip_level(tree: Tree, patch: Sequence[FileDiff]) -> int:
+    """The -p of patch(1)."""
+    paths = list(_paths(patch))
+    if all(path.startswith(("a/", "b/")) for path in paths):
+        return 1
+    tops = {name.partition("/")[0] for name in tree.listed}
+    for level in range(_DEEPEST_STRIP):
+        if any(_stripped(path, level).partition("/")[0] in tops for path in paths):
+            return level
+    return 0
+
+
+def _apply_file(result: Applied, before: Tree, diff: FileDiff, strip: int, exact: bool) -> None:
+    tree = result.tree
+    old, new = (path and _stripped(path, strip) for path in (diff.old, diff.new))
+    moves = diff.renamed or diff.copied
+    if old and new and not moves:
+        old = new = _existing(tree, old, new)
+    target = new or old or ""
+    result.files.append(target)
+    if diff.binary:
+        result.binary.append(target)
+        return
+    if old and old not in tree and diff.hunks and not any(h.side("-") for h in diff.hunks):
+        old = None  # diff -N
+    if old and old not in tree:
+        raise BadInput(f"there is no file {old}")
+    if old and any((tree.folder / part).is_symlink() for part in _with_parents(old)):
+        raise BadInput(f"{old} is reached through a symbolic link")
+    if new and new != old:
+        _require_vacant(tree, new)
+    # git describes a copy by its source as it was before the patch.
+    lines = (before if diff.copied and old in before.listed else tree).lines(old) if old else []
+    text = "".join(_patched(lines, diff.hunks, target, result, exact))
+    if not new and text and diff.hunks:
+        raise BadInput(f"{old} is to be deleted, and has more than the patch removes")
+    changes: dict[str, str | None] = {old: None} if old and not diff.copied else {}
+    if new and (text or not lines):
+        changes[new] = text
+    result.tree = tree.changed(changes)
+
+
+def _existing(tree: Tree, old: str, new: str) -> str:
+    """Which file a diff of x.c.orig and x.c means, also if it was made in a subfolder."""
+    for name in (new, old):
+        if name in tree:
+            return name
+    endings = [name for name in tree.listed if name.endswith(f"/{new}")]
+    return endings[0] if len(endings) == 1 else new
+
+
+def _with_parents(name: str) -> list[str]:
+    return [name, *map(str, PurePosixPath(name).parents[:-1])]
+
+
+def _require_vacant(tree: Tree, name: str) -> None:
+    for part in _with_parents(name):
+        if part in tree or (tree.folder / part).is_symlink():
+            raise BadInput(f"it creates {name}, and {part} exists already")
+    if any(
+        other.startswith(f"{name}/") and other in tree for other in (*tree.listed, *tree.changes)
+    ):
+        raise BadInput(f"it creates {name}, which is a folder")
+
+
+def _patched(
+    lines: list[str], hunks: Sequence[Hunk], name: str, result: Applied, exact: bool
+) -> list[str]:
+    out: list[str] = []
+    done = offset = 0
+    squeezed = [] if exact else _squeezed(lines)
+    for number, whole in enumerate(hunks, start=1):
+        title = f"hunk {number} of {name} ({whole.header.strip()})"
+        hunk, near = whole, whole.start + offset
+        places = _places(lines, hunk.side("-"), done, near)
+        if not places and not exact:
+            hunk, places, how = _roughly(squeezed, whole, done, near)
+            result.loose.append(f"{title} fits only {how}")
+        if not places:
+            raise BadInput(f"{title} {_misfit(lines, whole, near)}")
+        result.moved_by += abs(places[0] - hunk.start - offset)
+        offset = places[0] - hunk.start
+        out += lines[done : places[0]]
+        done = places[0]
+        for line in hunk.lines:
+            if line[0] != "-":
+                out.append(line[1:] if line[0] == "+" else lines[done])
+            done += line[0] != "+"
+    return out + lines[done:]
+
+
+def _squeezed(lines: list[str]) -> list[str]:
+    return ["".join(line.split()) for line in lines]
+
+
+def _places(lines: list[str], wanted: list[str], first: int, near: int) -> list[int]:
+    """Where these lines are, the nearest place first."""
+    if not wanted:
+        return [near] if first <= near <= len(lines) else []
+    if near >= first and lines[near : near + len(wanted)] == wanted:
+        return [near]
+    starts = (i for i in range(first, len(lines) - len(wanted) + 1) if lines[i] == wanted[0])
+    found = [i for i in starts if lines[i : i + len(wanted)] == wanted]
+    return sorted(found, key=lambda index: abs(index - near))
+
+
+def _roughly(squeezed: list[str], hunk: Hunk, first: int, near: int) -> tuple[Hunk, list[int], str]:
+    if places := _places(squeezed, _squeezed(hunk.side("-")), first, near):
+        return hunk, places, "if white space is ignored"
+    marks = "".join(line[0] for line in hunk.lines)
+    leading, trailing = len(marks) - len(marks.lstrip()), len(marks) - len(marks.rstrip())
+    if _places(squeezed, _squeezed(hunk.side("+")), 0, near):
+        return hunk, [], ""
+    for fuzz in range(1, _MOST_FUZZ + 1):
+        head, tail = (max(0, min(fuzz, context - 1)) for context in (leading, trailing))
+        core = Hunk(hunk.header, hunk.start + head, hunk.lines[head : len(marks) - tail])
+        wanted = _squeezed(core.side("-"))
+        places = _places(squeezed, wanted, first, -1)
+        if len(places) == 1 and any(map(str.isalpha, "".join(wanted))):
+            return core, places, f"with fuzz {fuzz}, at line {places[0] + 1}"
+    return hunk, [], ""
+
+
+def _misfit(lines: list[str], hunk: Hunk, near: int) -> str:
+    if hunk.side("+") and _places(lines, hunk.side("+"), 0, near):
+        return "is applied already"
+    present = set(_squeezed(lines))
+    for line in hunk.side("-"):
+        if "".join(line.split()) not in present:
+            return f"needs a line that the file lacks: {line.strip()[:200]}"
+    return "needs lines that the file does not have in that order"
