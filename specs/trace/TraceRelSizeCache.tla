@@ -7,6 +7,13 @@
 (* Like the spec, this is about one relation.  The stepper keeps a state   *)
 (* for each value of e.rel, and gives an event without one to all of them. *)
 (* That is sound because no primitive or property spans two relations.     *)
+(*                                                                         *)
+(* Left out:                                                               *)
+(*  - Everything outside recovery.                                         *)
+(*  - The sizes that other processes cache.                                *)
+(*  - Page contents and LSNs, and all visibility bits but the last.        *)
+(*  - An event that a patch need not emit, such as ChooseScan before a     *)
+(*    Scan.                                                                *)
 (***************************************************************************)
 EXTENDS RelStorage, Logged, FiniteSets
 
