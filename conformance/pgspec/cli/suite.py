@@ -12,6 +12,7 @@ import click
 from click.core import ParameterSource
 
 from pgspec import manifest
+from pgspec.cli.options import complete_spec, jobs_option
 from pgspec.cli.report import Report, report_options
 from pgspec.cli.toolchain import flavour_option
 from pgspec.errors import BadInput, NoVerdict
@@ -19,7 +20,7 @@ from pgspec.explain.text import trace_report
 from pgspec.suite import text
 from pgspec.suite.judge import Judge
 from pgspec.suite.results import LogMatch, Unvalidated
-from pgspec.toolchain import cache, suites
+from pgspec.toolchain import build, cache, suites
 from pgspec.trace.validate import Validator, never_seen
 from pgspec.verdicts import SuiteResult
 
@@ -32,14 +33,7 @@ _ONLY_WHEN_TRACING = ("spec_names", "seed", "budget", "keep")
 @click.command("suite")
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @flavour_option
-@click.option(
-    "--jobs",
-    "-j",
-    type=click.IntRange(min=1),
-    default=os.cpu_count() or 1,
-    show_default="one per core",
-    help="Tests to run side by side.",
-)
+@jobs_option
 @click.option(
     "--pool-mb",
     type=click.IntRange(min=1),
@@ -66,6 +60,7 @@ _ONLY_WHEN_TRACING = ("spec_names", "seed", "budget", "keep")
     "spec_names",
     metavar="SPEC",
     multiple=True,
+    shell_complete=complete_spec,
     help="Trace only this protocol. Can be repeated.",
 )
 @click.option(
@@ -93,7 +88,7 @@ _ONLY_WHEN_TRACING = ("spec_names", "seed", "budget", "keep")
 def suite_command(
     names: tuple[str, ...],
     flavour: str,
-    jobs: int,
+    width: int,
     pool_mb: int | None,
     assignments: tuple[str, ...],
     required_logs: tuple[tuple[int, str], ...],
@@ -136,9 +131,10 @@ def suite_command(
         if trace:
             folder = stack.enter_context(_trace_folder(keep))
             validator = stack.enter_context(Validator())
-            judge = Judge(specs, validator, flavour, seed, budget, folder, keep=bool(keep))
+            bindir = build.install(flavour).bindir
+            judge = Judge(specs, validator, flavour, bindir, seed, budget, folder, keep=bool(keep))
         tracing = {test: judge.settings(test) for test in tests} if judge else {}
-        suites.run(tests, flavour, jobs, finished, pool_mb, settings, tracing)
+        suites.run(tests, flavour, width, finished, pool_mb, settings, tracing)
 
     if judge:
         for spec, coverage in zip(specs, judge.coverage(), strict=True):

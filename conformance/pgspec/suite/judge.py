@@ -28,6 +28,7 @@ class Judge:
         specs: Sequence[Spec],
         validator: Validator,
         flavour: str,
+        bindir: Path,
         seed: int,
         budget: int,
         folder: Path,
@@ -37,6 +38,7 @@ class Judge:
         self._schemas = {spec.name: Schema(spec) for spec in specs}
         self._validator = validator
         self._flavour = flavour
+        self._bindir = bindir
         self._seed = seed
         self._budget = budget
         self._folder = folder
@@ -82,11 +84,12 @@ class Judge:
     def coverage(self) -> Iterator[Coverage]:
         """For each spec. The cases of an event that was never seen are left out."""
         for spec, coverage in self._coverage.items():
+            excluded = self._cases[spec] | self._plan.impossible.get(spec, {}).keys()
             coverage.cases_never_seen = [
                 case
-                for event, cases in all_cases(self._schemas[spec].mapping).items()
+                for event, cases in all_cases(self._schemas[spec]).items()
                 for case in cases
-                if event in self._events[spec] and case not in self._cases[spec]
+                if event in self._events[spec] and case not in excluded
             ]
             yield coverage
 
@@ -110,7 +113,7 @@ class Judge:
 
     def _validate(self, test: str, spool: Path, path: Path) -> TraceVerdict | None:
         spec = spool.name
-        merge.merge(spool, path, f"{test} {spool.parent.name}", self._flavour)
+        merge.merge(spool, path, f"{test} {spool.parent.name}", self._flavour, self._bindir)
         try:
             survey = Survey(path, self._schemas[spec])
         except msgspec.DecodeError as error:

@@ -1,4 +1,4 @@
-"""conformance/suites.toml: what each test's servers sample, and which traces are excused."""
+"""conformance/suites.toml: what servers sample, which traces are excused, what cannot occur."""
 
 from pathlib import Path
 from typing import Annotated
@@ -32,9 +32,10 @@ class Excuse(Table, frozen=True, kw_only=True):
 
 
 class Plan(Table, frozen=True, kw_only=True):
-    """Tests are named by `short_name`."""
+    """Tests are named by `short_name`. `impossible` has, by spec, cases with why none can occur."""
 
     sample: dict[Name, Sample] = field(default_factory=dict)
+    impossible: dict[Name, dict[str, _Text]] = field(default_factory=dict)
     unvalidated: list[Excuse] = field(default_factory=list)
 
     def sampling(self, spec: str, test: str) -> Settings:

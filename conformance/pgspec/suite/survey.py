@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 
-from pgspec.manifest import TraceMapping
 from pgspec.trace.schema import End, Header, Schema
 
 # A value of the mapping's `slice_by`. An event with None belongs to every object.
@@ -22,13 +21,11 @@ class Survey:
     def __init__(self, trace: Path, schema: Schema) -> None:
         self._trace = trace
         self._schema = schema
-        self._choices = {
-            kind.name: list(_choices(schema.mapping, kind.name)) for kind in schema.types.values()
-        }
+        self._choices = _choices(schema)
         with trace.open("rb") as file:
             self.header = msgspec.json.decode(file.readline(), type=Header)
         shapes: dict[type, tuple[str, Callable[[Any], Object], Callable[[Any], Any]]] = {
-            shape: (kind.name, kind.slice_of, _getter(self._choices[kind.name]))
+            shape: (kind.name, kind.slice_of, _getter([*self._choices[kind.name]]))
             for shape, kind in schema.types.items()
         }
         self._counts: Counter[tuple[Object, str, tuple[Any, ...]]] = Counter(
@@ -88,26 +85,26 @@ class Survey:
                     yield event, line
 
 
-def all_cases(mapping: TraceMapping) -> dict[str, list[str]]:
+def all_cases(schema: Schema) -> dict[str, list[str]]:
     """For each event, each value of each field that is a truth value or one of a list of names."""
     return {
-        event: [
-            _case(event, field, value)
-            for field, values in _choices(mapping, event).items()
-            for value in values
-        ]
-        for event in mapping.events
+        event: [_case(event, field, value) for field in fields for value in fields[field]]
+        for event, fields in _choices(schema).items()
     }
 
 
-def _choices(mapping: TraceMapping, event: str) -> dict[str, list[Any]]:
-    lists = {**mapping.types, "bool": [False, True]}
-    fields = mapping.events.get(event, {})
-    return {
-        field: values
-        for field, kind in fields.items()
-        if isinstance(values := lists.get(kind), list)
-    }
+def _choices(schema: Schema) -> dict[str, dict[str, tuple[object, ...]]]:
+    choices: dict[str, dict[str, tuple[object, ...]]] = {}
+    for shape, kind in schema.types.items():
+        choices[kind.name] = {}
+        for field in msgspec.structs.fields(shape):
+            if values := (False, True) if field.type is bool else _literals(field.type):
+                choices[kind.name][field.name] = values
+    return choices
+
+
+def _literals(annotation: object) -> tuple[object, ...]:
+    return get_args(annotation) if get_origin(annotation) is Literal else ()
 
 
 def _getter(fields: list[str]) -> Callable[[Any], tuple[Any, ...]]:
