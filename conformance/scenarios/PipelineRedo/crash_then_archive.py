@@ -10,6 +10,7 @@ EXPECT = [
     {"event": "Open", "streamed": True},
     {"event": "Write", "proc": "checkpointer", "lsn": valid},
     {"event": "Begin", "mode": "standby"},
+    {"event": "Crash", "cause": "killed"},
     {"event": "HotStandby"},
 ]
 EXPECT_OF = {"traced": [{"event": "Take"}]}
@@ -28,6 +29,5 @@ def run(lab: Lab) -> None:
     primary.sql("checkpoint", insert(50))
     standby.catch_up(primary)
     standby.sql("checkpoint")
-    standby.stop("immediate")
-    standby.start()
+    standby.kill_child("checkpointer")
     standby.expect("select count(*) from t", 100)
