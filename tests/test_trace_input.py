@@ -77,7 +77,11 @@ BROKEN = {
     "huge number": (replaced(b'"block":0', b'"block":4294967296'), 2, "too large for TLC"),
     "not json": (b"".join([*LINES[:5], b"LOG: oops\n", *LINES[5:]]), 2, ":6: not JSON"),
     "long line": (LINES[0] + b"[" * 100_000, 2, "longer than 65536 bytes"),
-    "deep nesting": (b'{"format":"pgspec-trace","x":' + b"[" * 60_000 + b"\n", 2, "nested more than 100"),
+    "deep nesting": (
+        b'{"format":"pgspec-trace","x":' + b"[" * 60_000 + b"\n",
+        2,
+        "nested more than 100",
+    ),
 }
 
 

@@ -1,13 +1,12 @@
 """Keeps each PlusCal algorithm and its translation, which is what TLC checks, in step."""
 
 import re
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.model import workspace
-from pgspec.toolchain import process
+from pgspec.toolchain import process, scratch
 
 _ALGORITHM = re.compile(rb"--(fair\s+)?algorithm\b")
 
@@ -27,8 +26,8 @@ def require_fresh() -> None:
 
 
 def _translated(path: Path, source: bytes) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="pgspec-pcal-") as name:
-        copy = Path(name, path.name)
+    with scratch.folder("pcal") as folder:
+        copy = folder / path.name
         copy.write_bytes(source)
         java = workspace.java_command(copy.parent, ["-XX:TieredStopAtLevel=1"])
         try:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 
-from pgspec import manifest
+from pgspec import files, manifest
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.trace import lsn, wal
 from pgspec.trace.schema import VERSION, End, Header
@@ -47,27 +47,22 @@ def merge(
     """
     if not (folder / "counter").is_file():
         raise BadInput(f"{folder} is not a protocol's folder in a protocol_trace_directory")
-    partial = out.with_name(f".{out.name}.partial")
     count, last = 0, b""
     events = _gapless(folder)
     if (folder / wal.FOLDER).is_dir():
         mapping = manifest.load(folder.resolve().name).trace
         events = _with_wal(events, folder, mapping.wal_before if mapping else {}, _waldump(bindir))
-    try:
-        with partial.open("wb") as file:
-            for count, last in enumerate(events, start=1):
-                if count == 1:
-                    file.write(_line(_header(folder, last, scenario, build)))
-                file.write(last)
-            file.write(_line(End(count)))
+    with files.replacing(out) as file:
+        for count, last in enumerate(events, start=1):
+            if count == 1:
+                file.write(_line(_header(folder, last, scenario, build)))
+            file.write(last)
+        file.write(_line(End(count)))
         stop = msgspec.json.decode(last) if last else {}
         if stop.get("event") != "Stop":
             raise NoVerdict(f"{folder}: the server is still running, or was killed and left so")
         if stop["lost"]:
             raise NoVerdict(f"{folder}: the server could not write {stop['lost']} events")
-        partial.replace(out)
-    finally:
-        partial.unlink(missing_ok=True)
     return count
 
 

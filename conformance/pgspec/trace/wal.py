@@ -13,7 +13,7 @@ from datetime import datetime
 from pathlib import Path
 
 from pgspec.errors import NoVerdict
-from pgspec.toolchain import process, unprivileged
+from pgspec.toolchain import process, scratch, unprivileged
 from pgspec.trace import lsn
 
 FOLDER = "wal"
@@ -147,12 +147,12 @@ def _dumped(
     files: dict[int, Path], start: int, sizes: _Sizes, tli: int, waldump: Path
 ) -> Iterator[Record]:
     """The records from `start` to the first that is invalid."""
-    with tempfile.TemporaryDirectory(prefix="pgspec-wal-") as view:
-        Path(view).chmod(0o755)
+    with scratch.folder("wal") as view:
+        view.chmod(0o755)
         end = start - start % sizes.segment
         while end in files:
             name = f"{tli:08X}{end >> 32:08X}{end % 2**32 // sizes.segment:08X}"
-            Path(view, name).symlink_to(files[end].resolve())
+            (view / name).symlink_to(files[end].resolve())
             end += sizes.segment
         if end <= start:
             return

@@ -1,0 +1,255 @@
+"""Doctored traces of recovery are rejected, at the right event and for the right reason."""
+
+import pytest
+
+from pgspec.explain import text
+from pgspec.trace import lsn
+
+OURS = {
+    *("Grant", "Accept", "Decode", "Pad", "Publish", "Yield", "ProducerExit"),
+    *("Take", "TakePadding", "Release", "Revoke", "Resume"),
+}
+
+
+def after(trace, earlier, event, **fields):
+    return trace.find(event, seq=lambda seq: seq > earlier["seq"], **fields)
+
+
+def last_before(trace, later, event):
+    return [e for e in trace.events if e["event"] == event and e["seq"] < later["seq"]][-1]
+
+
+def moved(position, distance):
+    return lsn.show(lsn.parse(position) + distance)
+
+
+def stock_events_only(trace):
+    trace.events = [event for event in trace.events if event["event"] not in OURS]
+
+
+def record_skipped(trace):
+    stock_events_only(trace)
+    gone = trace.find("ApplyBegin", rmgr="Heap")
+    trace.events.remove(gone)
+    trace.events.remove(after(trace, gone, "ApplyEnd"))
+    return after(trace, gone, "ApplyBegin")
+
+
+def record_repeated(trace):
+    first = trace.find("ApplyBegin")
+    return trace.insert_after(after(trace, first, "ApplyEnd"), first)
+
+
+def record_not_in_the_wal(trace):
+    event = trace.find("ApplyBegin", rmgr="Heap")
+    event["xid"] += 1
+    return event
+
+
+def wrong_timeline(trace):
+    event = trace.find("ApplyBegin", tli=2)
+    event["tli"] = 1
+    return event
+
+
+def read_past_switch(trace):
+    switch = trace.find("ApplyBegin", tli=2)
+    last_before(trace, switch, "Read")["end"] = moved(switch["end"], 64)
+    return switch
+
+
+def fork_already_passed(trace):
+    event = trace.find("Rescan")
+    event["fork"] = moved(event["fork"], -8)
+    return event
+
+
+def archive_entered_with_a_record_read(trace):
+    event = trace.find("EnterArchive")
+    read = last_before(trace, event, "Read") | {"end": moved(event["lsn"], 64)}
+    trace.insert_after(last_before(trace, event, "NoRecord"), read)
+    return event
+
+
+def page_past_min_recovery_point(trace):
+    event = trace.find("Write", proc="checkpointer")
+    event["lsn"] = moved(last_before(trace, event, "Control")["min_rec"], 8)
+    return event
+
+
+def consistent_too_early(trace):
+    begin = trace.find("Begin", mode="standby")
+    return trace.insert_after(begin, trace.find("Consistent"))
+
+
+def queries_before_consistency(trace):
+    trace.events.remove(trace.find("Consistent"))
+    return trace.find("HotStandby")
+
+
+def unflushed_record(trace):
+    stock_events_only(trace)
+    trace.events = [event for event in trace.events if event["event"] != "Flush"]
+    return after(trace, trace.find("Open", streamed=True), "ApplyBegin")
+
+
+def applied_while_paused(trace):
+    paused = trace.find("Pause", state="confirmed")
+    trace.events = [
+        e for e in trace.events if e["event"] not in ("Pause", "Promote") or e is paused
+    ]
+    return after(trace, paused, "ApplyBegin")
+
+
+def ends_unpromoted(trace):
+    trace.events.remove(trace.find("Promote"))
+    return trace.find("Finish")
+
+
+def ends_a_record_early(trace):
+    stock_events_only(trace)
+    finish = trace.find("Finish")
+    for name in ("ApplyBegin", "ApplyEnd"):
+        trace.events.remove(last_before(trace, finish, name))
+    finish["end"] = last_before(trace, finish, "ApplyEnd")["end"]
+    return finish
+
+
+def torn_record_forgotten(trace):
+    event = trace.find("Finish")
+    event["aborted"] = "0/0"
+    return event
+
+
+def end_of_log_from_the_producer(trace):
+    event = trace.find("Finish")
+    event["end"] = last_before(trace, event, "Decode")["end"]
+    return event
+
+
+def past_the_name(trace):
+    begin = trace.find("Begin", target="time")
+    begin |= {"target": "name", "target_name": "point"}
+    point = after(trace, begin, "Wal", name="point")
+    return after(trace, after(trace, point, "ApplyEnd"), "ApplyBegin")
+
+
+def past_the_time(trace):
+    begin = trace.find("Begin", target="time")
+    commit = after(trace, begin, "Wal", ends=bool)
+    begin |= {"target_time": commit["time"], "inclusive": False}
+    return after(trace, commit, "ApplyBegin")
+
+
+def past_the_xid(trace):
+    begin = trace.find("Begin", target="xid")
+    begin["inclusive"] = False
+    return after(trace, after(trace, begin, "Wal", ends=begin["target_xid"]), "ApplyBegin")
+
+
+def lease_still_out(trace):
+    finish = trace.find("Finish")
+    resume = last_before(trace, finish, "Resume")
+    between = range(resume["seq"], finish["seq"])
+    trace.events = [event for event in trace.events if event["seq"] not in between]
+    return finish
+
+
+def decoded_past_the_limit(trace):
+    event = trace.find("Decode")
+    event["end"] = moved(last_before(trace, event, "Grant")["limit"], 8)
+    return event
+
+
+def taken_unpublished(trace):
+    take = trace.find("Take")
+    trace.events = [e for e in trace.events if e["event"] not in ("Publish", "Release", "Yield")]
+    accept = after(trace, trace.find("Grant"), "Accept")
+    decode = after(trace, accept, "Decode")
+    trace.events.remove(take)
+    return trace.insert_after(decode, take)
+
+
+def slot_overwritten(trace):
+    pad = trace.find("Pad")
+    decode = after(trace, pad, "Decode")
+    begin = last_before(trace, pad, "Grant")
+    startup = [e for e in trace.events if begin["seq"] < e["seq"] and e["proc"] != "walproducer"]
+    polls = [e for e in trace.events if begin["seq"] < e["seq"] and e["event"] == "Publish"]
+    gone = {event["seq"] for event in startup + polls if event["seq"] < decode["seq"]}
+    trace.events = [event for event in trace.events if event["seq"] not in gone]
+    return decode
+
+
+def released_at_take(trace):
+    take = trace.find("Take")
+    return trace.insert_after(take, last_before(trace, take, "Release") | {"released": take["to"]})
+
+
+def read_during_a_lease(trace):
+    return trace.insert_after(trace.find("Grant"), trace.find("Read"))
+
+
+def granted_again_at_once(trace):
+    resume = trace.find("Resume")
+    return trace.insert_after(resume, trace.find("Grant"))
+
+
+@pytest.mark.parametrize(
+    ("scenario", "change", "name"),
+    [
+        ("torn-record", record_skipped, "AppliedIsPrefix"),
+        ("torn-record", record_repeated, "AppliedIsPrefix"),
+        ("torn-record", record_not_in_the_wal, "AppliedIsPrefix"),
+        ("timeline-switch", wrong_timeline, "AppliedIsPrefix"),
+        ("timeline-switch", read_past_switch, "TimelineAgrees"),
+        ("timeline-switch", fork_already_passed, "ForkIsAhead"),
+        ("crash-then-archive", archive_entered_with_a_record_read, "DecideOnlyDrained"),
+        ("crash-then-archive", page_past_min_recovery_point, "MinRecSound"),
+        ("crash-then-archive", consistent_too_early, "ConsistentSound"),
+        ("crash-then-archive", queries_before_consistency, "IsConsistent"),
+        ("pause-and-promote", unflushed_record, "IsFlushed"),
+        ("pause-and-promote", applied_while_paused, "PausedIsFrozen"),
+        ("pause-and-promote", ends_unpromoted, "StandbyIsPromoted"),
+        ("producer-death", ends_a_record_early, "NoEarlyEnd"),
+        ("torn-record", torn_record_forgotten, "EndOfLogExact"),
+        ("targets", end_of_log_from_the_producer, "EndOfLogExact"),
+        ("targets", past_the_name, "StopsAtTarget"),
+        ("targets", past_the_time, "StopsAtTarget"),
+        ("targets", past_the_xid, "StopsAtTarget"),
+        ("targets", lease_still_out, "QuietAtEnd"),
+        ("torn-record", decoded_past_the_limit, "WithinLease"),
+        ("torn-record", taken_unpublished, "SlotStable"),
+        ("torn-record", slot_overwritten, "SlotStable"),
+        ("torn-record", released_at_take, "ReleasesOnlyApplied"),
+        ("torn-record", read_during_a_lease, "SingleReader"),
+        ("torn-record", granted_again_at_once, "LastLeaseIsOver"),
+    ],
+    ids=lambda value: getattr(value, "__name__", ""),
+)
+def test_rejected(doctor, validator, scenario, change, name):
+    trace = doctor(scenario, "PipelineRedo")
+    culprit = change(trace)
+    verdict = validator.validate(trace.write())
+    assert (verdict.verdict, verdict.exit_code) == ("rejected", 1), verdict.problem
+    assert (verdict.rejection.name, verdict.rejection.event) == (name, culprit)
+    assert verdict.rejection.meaning
+
+
+@pytest.mark.parametrize("scenario", ["torn-record", "targets", "timeline-switch"])
+def test_a_pipeline_without_trace_points_is_held_to_serial_recovery(doctor, validator, scenario):
+    trace = doctor(scenario, "PipelineRedo")
+    for event in trace.events:
+        if event["event"] == "Take":
+            del event["to"], event["offset"]
+            event["event"] = "Read"
+    stock_events_only(trace)
+    assert validator.validate(trace.write()).verdict == "accepted"
+
+
+def test_a_rejection_shows_what_the_wal_held(doctor, validator):
+    trace = doctor("producer-death", "PipelineRedo")
+    finish = ends_a_record_early(trace)
+    lost = last_before(trace, finish, "Wal")
+    said = " ".join(text.trace_report(validator.validate(trace.write())).split())
+    assert f"pg_waldump goes on with the {lost['rmgr']} record at {lost['lsn']}" in said
