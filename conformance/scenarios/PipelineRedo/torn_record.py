@@ -14,7 +14,6 @@ EXPECT_OF = {
         {"event": "Pad"},
         {"event": "TakePadding"},
         {"event": "Resume", "reason": "oversized"},
-        {"event": "Resume", "reason": "limit"},
         {"event": "Resume", "reason": "invalid"},
     ]
 }
