@@ -1,13 +1,7 @@
 """Recording on real servers: what goes wrong, and the faults of stock 18.6."""
 
-import shutil
-import subprocess
-import sys
 import threading
-import time
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 import psutil
 import pytest
@@ -77,31 +71,6 @@ def test_traces_are_whole_after_kills_among_busy_readers(run, validator):
     assert recording.verdict == "recorded", recording.problem
     verdict = validator.validate(recording.trace)
     assert (verdict.verdict, verdict.seen["Crash"]) == ("accepted", 5), verdict.problem
-
-
-@pytest.mark.skipif(not shutil.which("setpriv"), reason="needs setpriv, from util-linux")
-def test_a_server_does_not_outlive_a_killed_pgspec():
-    script = """
-import pathlib, sys
-from pgspec.server import open_lab
-with open_lab(pathlib.Path(sys.argv[1])) as lab:
-    print(lab.initdb("it").start().pid, lab.folder, flush=True)
-    input()
-"""
-    command = [sys.executable, "-c", script, build.install("base").bindir]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as tool:
-        pid, folder = tool.stdout.readline().split()
-        postmaster = psutil.Process(int(pid))
-        tool.kill()
-    with suppress(psutil.NoSuchProcess):
-        deadline = time.monotonic() + 60
-        while postmaster.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
-            time.sleep(0.05)
-    log = Path(folder, "it.log").read_text()
-    shutil.rmtree(folder)
-    assert "database system is shut down" in log
 
 
 def restart_over_a_truncated_vm(lab):

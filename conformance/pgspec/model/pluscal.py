@@ -31,7 +31,9 @@ def _translated(path: Path, source: bytes) -> bytes:
         copy.write_bytes(source)
         java = workspace.java_command(copy.parent, ["-XX:TieredStopAtLevel=1"])
         try:
-            said = process.output([*java, "pcal.trans", "-nocfg", "-unixEOL", copy.name], cwd=folder)
+            said = process.output(
+                [*java, "pcal.trans", "-nocfg", "-unixEOL", copy.name], cwd=folder
+            )
         except process.Failed as error:
             said = error.output
         # After some errors the translator carries on, and exits with 0.
