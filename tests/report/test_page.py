@@ -118,7 +118,7 @@ def test_stepping_through_a_counterexample(show, counterexamples):
     assert page.press(Keys.UP, "k") == 9
     assert page.press("c") == 6
     assert page.text(".changed th") == "smgr_cached_nblocks"
-    assert page.text(".changed mark") == "heap 0, FSM 0, VM 0"
+    assert [mark.text for mark in page.all(".changed mark")] == ["heap 0", "FSM 0", "VM 0"]
     assert page.text(".changed .was") == "was: nothing cached"
     assert page.press(Keys.HOME, Keys.DOWN, "nnnn") == 3
     assert page.press("f") == 11

@@ -1,11 +1,12 @@
 """Tells states and steps in a protocol's own terms, from specs/stories/<Spec>.toml."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import jinja2
 
-from pgspec import layout, manifest
+from pgspec import layout, manifest, progress
 from pgspec.errors import BadInput
 from pgspec.model.values import State
 from pgspec.trace import lsn
@@ -22,6 +23,7 @@ _LIFE_CYCLE = {
     "Unfinished": "Was killed while it wrote an event.",
 }
 _LONGEST_LIST = 12
+_TEMPLATE_FAULTS = (jinja2.TemplateError, ArithmeticError, LookupError, TypeError, ValueError)
 
 
 class _Shown(manifest.Table, frozen=True, kw_only=True):
@@ -56,6 +58,8 @@ class Storyteller:
         self._book = manifest.read_toml(self._path, _Phrasebook) if exists else _Phrasebook()
         self._templates: dict[str, jinja2.Template] = {}
         self._environment = jinja2.Environment(undefined=jinja2.StrictUndefined)
+        self._expression = cache(self._environment.compile_expression)
+        self._faulty: set[str] = set()
         self._environment.globals.update(constants)
         origin = constants.get("LsnOrigin") or 0
         self._environment.filters |= {
@@ -83,7 +87,10 @@ class Storyteller:
             if position == loops_to:
                 loop_step = len(steps) - 1
             old = new
-        return Counterexample(self.breach(broken, old), steps, loop_step)
+        breach = self.breach(broken, old)
+        if self._faulty:  # Unlike a trace, a model can be checked again at no loss.
+            raise BadInput(f"{self._path}: mend the phrases above, and check again")
+        return Counterexample(breach, steps, loop_step)
 
     def breach(self, name: str, state: State) -> Breach:
         """A property that is false in `state`."""
@@ -118,17 +125,25 @@ class Storyteller:
         if shown.each is None:
             return [None]
         try:
-            return list(self._environment.compile_expression(shown.each)(**state) or ())
-        except jinja2.TemplateError as error:
-            raise BadInput(f"{self._path}: {error}, in: {shown.each}") from error
+            return list(self._expression(shown.each)(**state) or ())
+        except _TEMPLATE_FAULTS as error:
+            self._complain(error, shown.each)
+            return []
 
     def _say(self, source: str, state: State, **more: Any) -> str:
         try:
             if source not in self._templates:
                 self._templates[source] = self._environment.from_string(self._book.macros + source)
             return " ".join(self._templates[source].render(state | more).split())
-        except jinja2.TemplateError as error:
-            raise BadInput(f"{self._path}: {error}, in: {source}") from error
+        except _TEMPLATE_FAULTS as error:
+            self._complain(error, source)
+            return ""
+
+    def _complain(self, error: Exception, source: str) -> None:
+        """A faulty server can reach a state that no phrase foresaw. Its verdict must stand."""
+        if source not in self._faulty:
+            self._faulty.add(source)
+            progress.note(f"{self._path}: a phrase is left out: {error}, in: {source}")
 
 
 def _listed(items: Sequence[Any], empty: str = "none") -> str:

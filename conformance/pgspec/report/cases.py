@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from pgspec import manifest
+from pgspec import layout, manifest
 from pgspec.errors import BadInput
 from pgspec.explain.text import advice_line
 from pgspec.report import limits
@@ -298,6 +298,7 @@ def _on(build: str | None) -> str:
 
 def _first_line(problem: str) -> tuple[str, str]:
     """A line to put in a sentence, and the rest. What is too long for one is kept whole."""
+    problem = problem.replace(f"{layout.ROOT}/", "")
     first, _, rest = problem.strip().partition("\n")
     short = clipped(first, 240)
     return short, rest if short == " ".join(first.split()) else problem

@@ -47,7 +47,7 @@ def digest(results: Results) -> Digest:
         finding=finding,
         cases=found,
         sections=_merged(sections),
-        signature=_signature(results),
+        signature=_signature(results) + ("" if troubled else " It is not a proof."),
         thread=thread,
     )
 

@@ -89,7 +89,7 @@ class _Draft:
         if self.enclosed:
             listed = Items([f"{item.name}: {item.about}." for item in self.enclosed.values()])
             yield from self._section(Section("Attachments", [listed]))
-        yield plain.wrapped(f"{digest.signature} It is not a proof.")
+        yield plain.wrapped(digest.signature)
 
     def in_full(self, case: Case) -> Iterator[Iterable[str]]:
         yield self._block(Output(case.output))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from pgspec.errors import PgspecError
 from pgspec.explain import text
 from pgspec.explain.story import Storyteller
 from pgspec.report.cases import spec_named
@@ -83,10 +82,7 @@ def compared(before: dict[str, str], after: dict[str, str]) -> list[Change]:
 
 
 def _said(teller: Storyteller | None, event: Event, name: str | None) -> str:
-    try:
-        if teller and (phrase := teller.event(event)):
-            return phrase
-    except PgspecError:
-        pass  # An old trace may lack a field that the phrase has. The fields say the same.
+    if teller and (phrase := teller.event(event)):
+        return phrase
     own = {key: value for key, value in event.items() if name is None or value != name}
     return f"{event['event']} {text.fields(own)}".strip()

@@ -220,29 +220,21 @@ function state(row, failure) {
   return [heading, lines.length ? table(lines) : make("p", "faint", "Nothing to show.")];
 }
 
-// The new value, with the words that differ marked, and under it the old one.
+// The new value, with the parts that the old one lacks marked, and under it the old one.
 function changed(before, after) {
-  const [old, now] = [before, after].map((value) => value.split(/(?<=[\s,;])|(?=[,;])/));
-  let start = 0;
-  let end = 0;
-  while (start < now.length && old[start] === now[start]) start++;
-  while (start + end < Math.min(old.length, now.length) && old.at(-1 - end) === now.at(-1 - end)) end++;
-  const middle = now.slice(start, now.length - end).join("");
-  return make(
-    "span",
-    "",
-    now.slice(0, start).join(""),
-    middle && make("mark", "", middle),
-    now.slice(now.length - end).join(""),
-    make("span", "was", before ? ` was: ${before}` : " new"),
+  const parts = (value) => value.split(/([,;] )/);
+  const old = new Set(parts(before));
+  const marked = parts(after).map((part, index) =>
+    index % 2 || !part || old.has(part) ? part : make("mark", "", part),
   );
+  return make("span", "", ...marked, make("span", "was", before ? ` was: ${before}` : " new"));
 }
 
 function source(row) {
   const action = timeline.actions?.[row.action];
   return [
     ...(row.fields ? [make("h3", "", "Logged"), make("pre", "", `${row.action} ${row.fields}`)] : []),
-    ...(action ? [make("h3", "", "The spec's action"), make("pre", "", action.text.join("\n"))] : []),
+    ...(action ? [make("h3", "", "The spec's action"), make("pre", "source", action.text.join("\n"))] : []),
   ];
 }
 
