@@ -56,7 +56,7 @@ def reviewed(rejected, tmp_path):
     def run(finding=None, **fields):
         validation = rejected()
         test = tmp_path / "001_left_buffer.pl"
-        test.write_text("use strict;\n")
+        test.write_text("CREATE EXTENSION pg_buffercache")
         recording = Recording(
             spec="RelSizeCache", scenario="s", build="review", verdict="recorded", exit_code=0
         )

@@ -123,10 +123,15 @@ def test_a_review_answers_its_thread(render, reviewed):
     assert message["To"] is None
     (test,) = message.iter_attachments()
     assert test.get_filename() == "nocfbot-001_left_buffer.pl"
-    assert test.get_content() == b"use strict;\n"
+    assert test.get_content() == b"CREATE EXTENSION pg_buffercache"
     body = flat(message.get_body().get_content())
     assert body.startswith("A TAP test fails with the patches and passes without them.")
-    for fact in ["2. DROP TABLE t.", "seed 7", "mdcreate() in md.c, lines 3-9: never ran"]:
+    for fact in [
+        "2. DROP TABLE t.",
+        "EXTRA_INSTALL=contrib/pg_buffercache",
+        "seed 7",
+        "mdcreate() in md.c, lines 3-9: never ran",
+    ]:
         assert fact in body
 
 

@@ -33,6 +33,7 @@ def digest(results: Results) -> Digest:
             missing = labelled(f"Events of {spec} that no trace has", ", ".join(events))
             sections.append(Section("Not checked", [Items([missing])]))
     sections += [section for share in results.coverage for section in suites.coverage(share)]
+    sections += [Section("Bounds", [Items([f"{pairs}."])]) for pairs in results.pairs]
     thread = None
     for review in results.reviews:
         subject, thread = reviews.subject(review), review.thread

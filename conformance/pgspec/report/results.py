@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from pgspec import layout
+from pgspec import generate, layout
 from pgspec.errors import BadInput
 from pgspec.review.verdict import Review
 from pgspec.suite.results import Coverage, LogMatch, Unvalidated
@@ -44,6 +44,7 @@ class Results(Struct, frozen=True, kw_only=True):
     unvalidated: list[Unvalidated] = []
     logged: list[LogMatch] = []
     coverage: list[Coverage] = []
+    pairs: list[generate.Coverage] = []
     never_seen: dict[str, list[str]] = {}
 
 

@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
-from pgspec.report import limits
+from pgspec.report import limits, reproducers
 from pgspec.report.cases import LINE_NUMBERS, Cases, error, revalidation, spec_named
-from pgspec.report.digest import Attachment, Block, Case, Command, Items, Output, Section
-from pgspec.report.words import clipped, counted, labelled, sentence, series
+from pgspec.report.digest import Case, Items, Section
+from pgspec.report.words import clipped, counted, labelled, series
 from pgspec.review.verdict import Finding, Reproducer, Review, Run, Unchecked, Unseen
 from pgspec.verdicts import TraceVerdict
-
-_FATES = {"fails": "fails", "passes": "passes", "not-run": "was not run"}
 
 
 def cases(review: Review, worded: Cases) -> Iterator[Case]:
@@ -115,13 +112,15 @@ def _finding(finding: Finding, worded: Cases) -> Case:
     reproducer = finding.reproducer or Reproducer()
     if finding.already_there:
         told.insert(0, "This is there without the patches too, and is not held against them.")
-    elif (reproducer.with_patch, reproducer.without_patch) == ("fails", "passes"):
-        told.insert(0, "A TAP test fails with the patches and passes without them.")
+    elif reproducers.is_confirmed(reproducer):
+        told.insert(0, reproducers.CONFIRMED)
     elif finding.on_base and finding.on_base.outcome == "passed":
         told.insert(0, "This happens with the patches; the same scenario passes without them.")
     if finding.also_in:
         told.append(labelled("The same fault shows in", series(finding.also_in, 5)))
-    blocks = [*_reproducer(reproducer, run)]
+    blocks = [*reproducers.blocks(reproducer)]
+    if not reproducer.steps:
+        blocks.insert(0, labelled(f"Scenario {run.scenario}", run.summary or "it has no summary"))
     if not reproducer.test and (trace := _judged(run)):
         blocks += revalidation(trace)
     return replace(
@@ -140,28 +139,6 @@ def _finding(finding: Finding, worded: Cases) -> Case:
 
 def _judged(run: Run) -> TraceVerdict | None:
     return run.validation if run.validation and run.validation.exit_code in (0, 1) else None
-
-
-def _reproducer(reproducer: Reproducer, run: Run) -> Iterator[Block]:
-    if reproducer.steps:
-        yield "The shortest failing scenario that was found:"
-        yield Items(reproducer.steps, numbered=True)
-    else:
-        yield labelled(f"The scenario {run.scenario}", run.summary) or f"Scenario {run.scenario}."
-    if reproducer.test:
-        with_, without = _FATES[reproducer.with_patch], _FATES[reproducer.without_patch]
-        yield (
-            f"The TAP test needs no tracing. It {with_} with the patches, and {without} without "
-            "them. In a tree configured with --enable-tap-tests:"
-        )
-        test = Attachment(Path(reproducer.test), "the TAP test")
-        yield Command(["cp", test, "src/test/recovery/t/099_review.pl"])
-        yield Command(["make", "-C", "src/test/recovery", "check", "PROVE_TESTS=t/099_review.pl"])
-    if reproducer.output:
-        yield "With the patches it prints:"
-        yield Output(reproducer.output)
-    if reproducer.note:
-        yield sentence(reproducer.note)
 
 
 def _reached(review: Review) -> str:
