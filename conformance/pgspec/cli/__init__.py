@@ -16,6 +16,7 @@ from pgspec.cli import (
     completion,
     generate,
     report,
+    review,
     servers,
     specs,
     suite,
@@ -24,7 +25,7 @@ from pgspec.cli import (
 )
 from pgspec.errors import BadInput, NoVerdict, PgspecError
 
-_MODULES = (check, completion, generate, report, servers, specs, suite, toolchain, validate)
+_MODULES = (check, completion, generate, report, review, servers, specs, suite, toolchain, validate)
 
 
 @click.group(

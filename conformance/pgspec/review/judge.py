@@ -1,0 +1,96 @@
+"""Decides whether what went wrong in a run is the patches' doing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from msgspec import structs
+
+from pgspec.review.runner import ERROR, HUNG, Fault, Outcome
+from pgspec.review.verdict import Finding, Run
+
+# How often the base may try to show a fault, and the patches to show it again.
+_BASE_TRIES, _ROUNDS = 2, 3
+
+
+@dataclass
+class Judge:
+    """Collects the runs on the patched build, and what follows from them."""
+
+    runs: list[Run] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    _findings: dict[tuple[str, Fault, bool], Finding] = field(default_factory=dict)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Those against the patches first."""
+        return sorted(self._findings.values(), key=lambda finding: finding.already_there)
+
+    @property
+    def has_blamed(self) -> bool:
+        return any(not finding.already_there for finding in self._findings.values())
+
+    def consider(
+        self, first: Outcome, again: Callable[[], Outcome], on_base: Callable[[], Outcome]
+    ) -> None:
+        """`again` repeats the run with the patches, and `on_base` without."""
+        if first.run.outcome == "no-verdict" and not first.is_thin:
+            first = again()
+        run = first.run
+        title = f"{run.spec}/{run.scenario}"
+        if first.fault:
+            run = self._attribute(run, first.fault, again, on_base)
+        elif first.is_thin:
+            self.notes.append(f"{title} conforms, but shows less: {run.recording.problem}.")
+        elif run.outcome == "no-verdict":
+            problem = run.recording.problem or (run.validation.problem if run.validation else "")
+            base = on_base()
+            if base.run.outcome == "no-verdict" and not base.is_thin:
+                self.notes.append(f"{title} was skipped, as the base cannot run it: {problem}")
+            else:
+                self.problems.append(f"{title}: {problem}")
+        self.runs.append(run)
+
+    def _attribute(
+        self, run: Run, fault: Fault, again: Callable[[], Outcome], on_base: Callable[[], Outcome]
+    ) -> Run:
+        title = f"{run.spec}/{run.scenario}"
+        repeated = False
+        for tries in range(1, _ROUNDS + 1):
+            base = on_base()
+            if base.fault == fault:
+                self._add(run, fault, base.run, already_there=True)
+                self.notes.append(f"{title} shows nothing past the fault that the base has too.")
+                return run
+            known = (run.spec, fault, False) in self._findings
+            repeated = repeated or known or again().fault is not None
+            if repeated and (known or tries >= _BASE_TRIES):
+                break
+        if not repeated and fault.name in (HUNG, ERROR):
+            # A loaded machine can do that. It cannot make a trace break a property.
+            self.notes.append(
+                f"In 1 of {_ROUNDS + 1} runs of {title}, which is not held against the patches: "
+                + run.recording.problem.partition("\n")[0]
+            )
+            return structs.replace(run, outcome="no-verdict")
+        if not repeated:
+            self.notes.append(
+                f"{title} failed in 1 of {_ROUNDS + 1} runs with the patches, and not in that way "
+                f"in {_ROUNDS} without. It is a race, which the base may have too."
+            )
+        self._add(run, fault, base.run, already_there=False)
+        return run
+
+    def _add(self, run: Run, fault: Fault, base: Run, already_there: bool) -> None:
+        key = run.spec, fault, already_there
+        if earlier := self._findings.get(key):
+            self._findings[key] = structs.replace(earlier, also_in=[*earlier.also_in, run.scenario])
+            return
+        self._findings[key] = Finding(
+            kind=fault.kind,
+            spec=run.spec,
+            name=fault.name,
+            run=run,
+            already_there=already_there,
+            on_base=base,
+        )

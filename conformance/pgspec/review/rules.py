@@ -1,0 +1,57 @@
+"""specs/review/*.toml: which C code each spec is about. See docs/reviewing.md."""
+
+import gzip
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from pgspec import layout, manifest
+
+_LOCATION = re.compile(rb'"at":"([\w.]+):\d+","func":"(\w+)"')
+
+
+class Rules(manifest.Table, frozen=True, kw_only=True):
+    """One spec's code. Names and paths may have wildcards."""
+
+    files: list[str]
+    functions: list[str]
+    primitives: tuple[str, ...] = ()
+    precede: tuple[str, ...] = ()
+    unseen: str = ""
+
+
+class Signs(manifest.Table, frozen=True, kw_only=True):
+    """The names that betray each kind of protocol, and those that emit events."""
+
+    tracing: list[str]
+    protocols: dict[str, list[str]]
+
+
+def of_specs() -> dict[str, Rules]:
+    """The rules of each spec that has traces."""
+    return {spec.name: _of_spec(spec.name) for spec in manifest.select([]) if spec.trace}
+
+
+def signs() -> Signs:
+    """What is common to all specs."""
+    return manifest.read_toml(layout.SPECS / "review" / "signs.toml", Signs)
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    """Whether a name or path fits one of these patterns."""
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _of_spec(name: str) -> Rules:
+    """Without a file of its own, a spec is about the functions that its recorded traces name."""
+    path = layout.SPECS / "review" / f"{name}.toml"
+    if path.exists():
+        return manifest.read_toml(path, Rules)
+    seen = set()
+    for trace in (layout.TRACES / name).glob("*.ndjson*"):
+        data = trace.read_bytes()
+        seen |= set(_LOCATION.findall(gzip.decompress(data) if trace.suffix == ".gz" else data))
+    return Rules(
+        files=sorted({f"src/backend/*/{file.decode()}" for file, _ in seen}),
+        functions=sorted({function.decode() for _, function in seen}),
+    )

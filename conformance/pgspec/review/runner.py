@@ -1,0 +1,136 @@
+"""Runs one scenario on one build, and names what went wrong, if anything did."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import psycopg
+from msgspec import structs
+
+from pgspec import files
+from pgspec.errors import NoVerdict
+from pgspec.review.verdict import Run
+from pgspec.scenario import record
+from pgspec.scenario.catalog import Scenario
+from pgspec.server import Lab, Misbehaved
+from pgspec.toolchain import process
+from pgspec.trace.validate import Validator
+from pgspec.verdicts import Recording
+
+DIED, HUNG, WRONG, ERROR = "died", "hung", "answered-wrongly", "raised-an-error"
+
+# What no scenario asks for, and the postmaster may recover from before one notices.
+_CRASH = re.compile(r"TRAP: failed .*|.*was terminated by signal (?:4|7|8|11):.*")
+_OUT_OF_RESOURCES = re.compile("No space left on device|Cannot allocate memory")
+_KEPT_LOG = 1 << 20
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Two runs show the same fault if these are equal."""
+
+    kind: Literal["property", "no-step", "misbehaved"]
+    name: str
+    event: str = ""
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """A run whose trace is not yet validated. `how` the server misbehaved, if it did."""
+
+    scenario: Scenario
+    recording: Recording
+    how: str | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A run without a verdict `is_thin` if all is well, but for events that did not come."""
+
+    run: Run
+    fault: Fault | None = None
+    is_thin: bool = False
+
+
+@dataclass(frozen=True)
+class Runner:
+    """A build. Whatever takes longer than `patience` seconds counts as a hang."""
+
+    bindir: Path
+    label: str
+    patience: float
+
+    def record(self, scenario: Scenario, folder: Path) -> Recorded:
+        """Writes the trace under `folder`, and the servers' logs too if they misbehave."""
+        out = folder / scenario.spec
+        failures: list[str] = []
+
+        def run(lab: Lab) -> None:
+            try:
+                scenario.run(lab)
+                for node in reversed(lab.nodes.values()):
+                    if node.running:
+                        node.stop()
+                if _crash_in(lab):
+                    raise Misbehaved("A process crashed.", "died")
+            except (Misbehaved, psycopg.Error, process.Failed) as error:
+                crash = _crash_in(lab)
+                failures.append(DIED if crash else _how(error))
+                for node in lab.nodes.values():
+                    files.write(out / f"{scenario.name}.{node.name}.log", node.log()[-_KEPT_LOG:])
+                raise Misbehaved(f"{crash}\n{error}".strip()) from error
+
+        try:
+            watched = replace(scenario, run=run).within(self.patience)
+            recording = record.record(watched, self.bindir, self.label, out)
+        except process.Failed as error:  # postgres cannot even print a setting
+            failures.append(DIED)
+            recording = Recording(
+                spec=scenario.spec,
+                scenario=scenario.name,
+                build=self.label,
+                verdict="misbehaved",
+                exit_code=1,
+                problem=str(error),
+            )
+        if _OUT_OF_RESOURCES.search(recording.problem):
+            raise NoVerdict(f"the machine is out of space or memory: {recording.problem}")
+        return Recorded(scenario, recording, next(iter(failures), None))
+
+
+def outcome(recorded: Recorded, generated: bool, validator: Validator) -> Outcome:
+    """Validate a run's trace. A rejection says more than the crash that follows from it."""
+    scenario, recording = recorded.scenario, recorded.recording
+    validation = validator.validate(recording.trace) if recording.trace else None
+    run = Run(
+        spec=scenario.spec,
+        scenario=scenario.name,
+        summary=scenario.summary,
+        generated=generated,
+        outcome="failed",
+        recording=recording,
+        validation=validation,
+    )
+    if validation and (rejection := validation.rejection):
+        return Outcome(run, Fault(rejection.kind, rejection.name, rejection.event["event"]))
+    if recorded.how:
+        return Outcome(run, Fault("misbehaved", recorded.how))
+    accepted = validation is not None and validation.verdict == "accepted"
+    if accepted and recording.verdict == "recorded":
+        return Outcome(structs.replace(run, outcome="passed"))
+    return Outcome(structs.replace(run, outcome="no-verdict"), is_thin=accepted)
+
+
+def _crash_in(lab: Lab) -> str:
+    crashes = ((node.name, _CRASH.search(node.log())) for node in lab.nodes.values())
+    return next((f"{name} logged: {crash[0][:300]}" for name, crash in crashes if crash), "")
+
+
+def _how(error: Exception) -> str:
+    if isinstance(error, Misbehaved):
+        return error.how
+    if isinstance(error, psycopg.errors.QueryCanceled):
+        return HUNG
+    is_lost = isinstance(error, psycopg.OperationalError) and error.sqlstate is None
+    return DIED if is_lost else ERROR

@@ -1,0 +1,115 @@
+"""A review as text for a terminal."""
+
+import textwrap
+from collections.abc import Iterator
+
+from pgspec.explain import text
+from pgspec.review.verdict import Finding, Reproducer, Review, Unchecked
+
+_WIDTH = 88
+_MOST_UNCHECKED = 20
+_FATES = {"fails": "fails", "passes": "passes", "not-run": "was not run"}
+
+
+def report(review: Review) -> str:
+    """What was reviewed, the findings, what is unchecked, and last the verdict."""
+    return "\n".join(_lines(review))
+
+
+def _lines(review: Review) -> Iterator[str]:
+    base, bounds = review.base, review.bounds
+    source = f"{base.source} ({base.version})" if base.source else f"PostgreSQL {base.version}"
+    yield _wrap("Base", " + ".join([source, *base.series]))
+    for index, patch in enumerate(review.patches):
+        yield _wrap("" if index else "Patches", patch.name)
+    for index, touched in enumerate(review.specs):
+        yield _wrap("" if index else "Specs", f"{touched.spec}: {'; '.join(touched.because)}")
+    if review.runs:
+        yield _wrap(
+            "Ran",
+            f"{bounds.written_scenarios} written and {bounds.generated_scenarios} generated "
+            f"scenarios (seed {bounds.seed}), {bounds.events:,} events; they reached "
+            f"{bounds.reached_lines} of {bounds.changed_lines} changed lines of code",
+        )
+    for finding in review.findings:
+        yield from _finding(finding)
+    for unseen in review.unseen:
+        yield _wrap("Not seen", f"{unseen.what} ({'; '.join(unseen.evidence)})")
+    for index, code in enumerate(review.unchecked[:_MOST_UNCHECKED]):
+        yield _wrap("" if index else "Unchecked", _unchecked(code))
+    if (more := len(review.unchecked) - _MOST_UNCHECKED) > 0:
+        yield _wrap("", f"and {more} more, in review.json")
+    yield from (_wrap("Note", note) for note in review.notes)
+    yield ""
+    yield _verdict(review)
+
+
+def _verdict(review: Review) -> str:
+    if review.verdict == "violation":
+        names = dict.fromkeys(_title(f) for f in review.findings if not f.already_there)
+        return _wrap("FAIL", f"With the patches, the server {'; '.join(names)}.")
+    if review.verdict == "no-verdict":
+        return _wrap("ERROR", f"No verdict: {review.problem}")
+    if review.verdict == "unchecked":
+        return _wrap("UNCHECKED", "The patches touch no spec, so no scenario was run.")
+    rest = ", but parts are unchecked" if review.unchecked or review.unseen else ""
+    return _wrap("ok", f"These runs show no fault of the patches{rest}.")
+
+
+def _title(finding: Finding) -> str:
+    if finding.kind == "property":
+        return f"breaks {finding.name} of {finding.spec}"
+    if finding.kind == "no-step":
+        return f"does what {finding.spec} has no step for ({finding.name})"
+    return finding.name.replace("-", " ")
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    run = finding.run
+    scenarios = ", ".join([run.scenario, *finding.also_in])
+    if finding.already_there:
+        yield _wrap(
+            "In base",
+            f"Already there, and not held against the patches: in {scenarios}, the server "
+            f"{_title(finding)}.",
+        )
+        return
+    yield ""
+    if finding.kind != "misbehaved" and run.validation:
+        yield text.trace_report(run.validation)
+    if run.recording.verdict == "misbehaved":
+        yield text.recording_line(run.recording)
+    yield ""
+    yield _wrap("Seen in", f"{scenarios}. The base does not show it.")
+    if finding.reproducer:
+        yield from _reproducer(finding.reproducer)
+    yield ""
+
+
+def _reproducer(reproducer: Reproducer) -> Iterator[str]:
+    for number, step in enumerate(reproducer.steps, start=1):
+        yield _wrap("Shortest" if number == 1 else "", f"{number}. {step}")
+    if reproducer.test:
+        with_, without = _FATES[reproducer.with_patch], _FATES[reproducer.without_patch]
+        yield _wrap("TAP test", f"{reproducer.test}: {with_} with the patches, {without} without")
+    if reproducer.note:
+        yield _wrap("Note", reproducer.note)
+
+
+def _unchecked(code: Unchecked) -> str:
+    lines = ",".join(
+        str(first) if first == last else f"{first}-{last}" for first, last in code.lines
+    )
+    place = f"{code.file}:{lines}" if lines else code.file
+    return f"{place} ({code.function}): {code.why}" if code.function else f"{place}: {code.why}"
+
+
+def _wrap(label: str, words: str) -> str:
+    return textwrap.fill(
+        text.printable(" ".join(words.split())),
+        _WIDTH,
+        initial_indent=f"{label:10} ",
+        subsequent_indent=" " * 13,
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
