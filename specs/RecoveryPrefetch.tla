@@ -8,20 +8,18 @@
 (* queue, so whatever keeps the queue full also keeps records from being   *)
 (* read, and to the caller no record looks like the end of WAL.            *)
 (*                                                                         *)
-(* The WAL is any sequence of the records below.  Each is chosen as it is  *)
-(* decoded, and the WAL can end after any of them.  The relation's file    *)
-(* starts at any length or is missing, as it may after a crash.  The       *)
-(* operators under "Decisions" are what a patch would change; the variants *)
-(* override them.  What is observable, and the properties, are in          *)
-(* LookAhead.                                                              *)
+(* The WAL is any sequence of the records below, even one that no primary  *)
+(* would write.  Each is chosen as it is decoded, and the WAL can end      *)
+(* after any of them.  The relation's file starts at any length or is      *)
+(* missing, as it may after a crash.  The operators under "Decisions" are  *)
+(* what a patch would change; the variants override them.  The primitives  *)
+(* and the properties are in LookAhead.                                    *)
 (*                                                                         *)
 (* Assumed:                                                                *)
 (*  - smgrexists and smgrnblocks tell the truth, which is the subject of   *)
 (*    RelSizeCache, and only redo changes a file.                          *)
 (*  - A lookup of an existing block may hit or miss, whatever came before: *)
 (*    standby queries load and evict buffers at any time.                  *)
-(*  - Any block may be the first of its segment, so that prefetching past  *)
-(*    the end of a file fails.                                             *)
 (*                                                                         *)
 (* Left out:                                                               *)
 (*  - Page contents.  A prefetch changes none, and the buffer hints that   *)
@@ -29,6 +27,7 @@
 (*  - The WAL producer's look-ahead, which only traces cover.              *)
 (*  - Retrying another source of WAL, timelines, and crashes in recovery,  *)
 (*    after which the prefetcher starts afresh.                            *)
+(*  - Other relations, segments, and damaged files.                        *)
 (*  - Memory.  A discarded record stays readable, though the C code may    *)
 (*    have freed it.                                                       *)
 (***************************************************************************)
@@ -147,7 +146,8 @@ NoRecord == Record(0, "none", 0, <<>>)
 Checkpoint == Record(1, "shutdown", 0, <<>>)
 
 RecordsAt(lsn) ==
-    LET refs == [use : Uses \ {"other"}, block : Blocks] \cup [use : Uses \cap {"other"}, block : {lsn}]
+    LET refs == [use : Uses \ {"other"}, block : Blocks]
+                \cup [use : Uses \cap {"other"}, block : {lsn}]
         pairs == {p \in refs \X refs : MaxReferences = 2 /\ p[1].block # p[2].block}
     IN {Record(lsn, kind, 0, <<>>) : kind \in Kinds}
        \cup {Record(lsn, kind, b, <<>>) : kind \in Kinds \cap {"truncate"}, b \in Blocks}
@@ -204,7 +204,8 @@ SizesAfter(record) ==
 \* XLogPrefetcherBeginRead leaves prefetcher->record as it is.
 CursorAfterBeginRead == cursor
 
-\* XLogPrefetcherReadRecord retires IOs before it asks for the next record.
+\* XLogPrefetcherReadRecord retires the IOs of the record just replayed before
+\* it asks for the next.
 RetiresFirst == TRUE
 
 \* The records that set a filter.
@@ -213,9 +214,9 @@ FilteredKinds == {"create", "truncate", "copy"}
 \* XLogPrefetcherCompleteFilters: a filter lasts until its record is replayed.
 FilterIsLifted(until, replayedUpTo) == until < replayedUpTo
 
-\* XLogPrefetcherNextBlock calls smgrexists, and then smgrnblocks.
+\* XLogPrefetcherNextBlock calls smgrexists before smgrnblocks, which raises
+\* an error if there is no file.
 TestsExistence == TRUE
-TestsLength == TRUE
 
 \* Whether a reference that is not prefetched goes into the window, or into
 \* the memory; and whether one that is prefetched goes into the memory.
@@ -270,11 +271,11 @@ Retire(entries, upTo) ==
                          ELSE filters[name]]
        /\ memory' = {m \in memory : m.lsn >= upTo}
 
-\* lrq_prefetch is called from up to two places.  "fill" is the call in
+\* lrq_prefetch is called from two places.  "fill" is the call in
 \* lrq_complete_lsn, and "refill" the one for an empty decode queue.
 AfterFill == IF HasQueued THEN "return" ELSE "refill"
 
-\* Release the last record, which is no more after a repositioning.
+\* Release the record last returned.  After a repositioning there is none.
 ReadRecord ==
     /\ At("read") /\ Unseen
     /\ Retire(IF reconfigure THEN <<>> ELSE ios,
@@ -424,9 +425,7 @@ SkipRecent ==
 
 SkipMissing ==
     /\ Examining /\ Verdict \in {"no file", "too short"} /\ Examined(FALSE)
-    /\ IF Verdict = "no file" /\ ~TestsExistence THEN Fail("could not open file")
-       ELSE IF ~TestsLength THEN Fail("could not prefetch relation")
-       ELSE Unseen
+    /\ IF Verdict = "no file" /\ ~TestsExistence THEN Fail("could not open file") ELSE Unseen
     /\ AddFilter("t", IF Verdict = "no file" THEN 0 ELSE Ref.block, cursor.lsn)
     /\ window' = WithRefInWindow /\ UNCHANGED memory
 
@@ -475,7 +474,8 @@ Finish ==
 Reload ==
     /\ Reloads /\ phase = "redo" /\ (At("apply") \/ (WantsRecord /\ ~HasQueued)) /\ Unseen
     /\ enabled' = ~enabled /\ reconfigure' = TRUE
-    /\ UNCHANGED <<size, queue, pointers, last, place, ios, notes, noReadAheadUntil, wasEnabled, pc>>
+    /\ UNCHANGED <<size, queue, pointers, last, place, ios, notes, noReadAheadUntil,
+                   wasEnabled, pc>>
 
 \* Any other state without a successor is a mistake, which TLC reports.
 Stopped == (pc = "done" \/ failure # "") /\ UNCHANGED vars

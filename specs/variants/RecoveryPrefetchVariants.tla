@@ -53,6 +53,5 @@ FiltersDatabase == Examining /\ Verdict = "filtered" /\ filters["t"] = NoFilter
 MeetsMissingFile == Examining /\ Verdict = "no file"
 MeetsShortFile == Examining /\ Verdict = "too short"
 MemorySavesPrefetch == Examining /\ Verdict = "recent" /\ ~InWindow
-WindowIsFull == Len(window) = WindowSize
 ReenabledWithQueue == enabled /\ reconfigure /\ Len(queue) > 1
 =============================================================================
