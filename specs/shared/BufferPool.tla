@@ -277,7 +277,7 @@ WriteIntegrity == \A w \in writes : w.corrupt = {}
 NoWriteAfterTruncate == \A w \in writes : w.first + Len(w.lsns) <= w.length
 
 \* A page that is clean, or has been evicted, has every change in its file.
-CleanMeansWritten == unwritten = dirty \/ unwritten \subseteq dirty
+CleanMeansWritten == unwritten \subseteq dirty
 
 \* When a checkpoint collects the fsync requests, each change from before it
 \* began is in its file, and a request covers it.

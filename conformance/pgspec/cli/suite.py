@@ -24,7 +24,7 @@ from pgspec.toolchain import build, cache, suites
 from pgspec.trace.validate import Validator, never_seen
 from pgspec.verdicts import SuiteResult
 
-DEFAULT_BUDGET = 2_000_000
+DEFAULT_BUDGET = 5_000_000
 
 _SETTING = re.compile(r"([A-Za-z_][\w.]*)=(.*)", re.ASCII)
 _ONLY_WHEN_TRACING = ("spec_names", "seed", "budget", "keep")

@@ -1,6 +1,7 @@
 """Merges and validates the traces of each test as it ends, and adds up what they cover."""
 
 import shutil
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -46,6 +47,7 @@ class Judge:
         self._plan = plan.load()
         self._coverage = {name: Coverage(spec=name) for name in self._schemas}
         self._events: dict[str, set[str]] = {name: set() for name in self._schemas}
+        self._silent: dict[str, Counter[str]] = {name: Counter() for name in self._schemas}
         self._cases: dict[str, set[str]] = {name: set() for name in self._schemas}
 
     def settings(self, test: str) -> dict[str, str]:
@@ -82,7 +84,7 @@ class Judge:
             yield _unvalidated(test, node, spec, problem, None)
 
     def coverage(self) -> Iterator[Coverage]:
-        """For each spec. The cases of an event that was never seen are left out."""
+        """For each spec. Silent steps count as cases, but not those of an event never seen."""
         for spec, coverage in self._coverage.items():
             excluded = self._cases[spec] | self._plan.impossible.get(spec, {}).keys()
             coverage.cases_never_seen = [
@@ -90,6 +92,11 @@ class Judge:
                 for event, cases in all_cases(self._schemas[spec]).items()
                 for case in cases
                 if event in self._events[spec] and case not in excluded
+            ]
+            coverage.cases_never_seen += [
+                step
+                for step, times in self._silent[spec].items()
+                if not times and step not in excluded
             ]
             yield coverage
 
@@ -149,6 +156,7 @@ class Judge:
         coverage.events_validated += verdict.events
         coverage.objects_validated += len(objects - {None})
         self._events[spec] |= verdict.seen.keys()
+        self._silent[spec].update(verdict.silent)
         self._cases[spec] |= survey.cases(objects)
         if self._keep:
             return verdict

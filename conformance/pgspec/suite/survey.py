@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
-from operator import attrgetter
+from collections.abc import Collection, Iterator
+from operator import attrgetter, call
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -13,6 +13,8 @@ from pgspec.trace.schema import End, Header, Schema
 
 # A value of the mapping's `slice_by`. An event with None belongs to every object.
 Object = str | None
+
+_BATCH_BYTES = 1 << 18
 
 
 class Survey:
@@ -24,15 +26,7 @@ class Survey:
         self._choices = _choices(schema)
         with trace.open("rb") as file:
             self.header = msgspec.json.decode(file.readline(), type=Header)
-        shapes: dict[type, tuple[str, Callable[[Any], Object], Callable[[Any], Any]]] = {
-            shape: (kind.name, kind.slice_of, _getter([*self._choices[kind.name]]))
-            for shape, kind in schema.types.items()
-        }
-        self._counts: Counter[tuple[Object, str, tuple[Any, ...]]] = Counter(
-            (slice_of(event), name, chosen(event))
-            for event, _ in self._events()
-            for name, slice_of, chosen in [shapes[type(event)]]
-        )
+        self._counts = self._count()
         self.events: Counter[Object] = Counter()
         for (owner, _, _), count in self._counts.items():
             self.events[owner] += count
@@ -70,19 +64,44 @@ class Survey:
         header = msgspec.to_builtins(self.header) | {"sliced": note}
         with out.open("wb") as file:
             file.write(msgspec.json.encode(header) + b"\n")
-            for event, line in self._events():
-                if types[type(event)].slice_of(event) in objects:
-                    count += 1
-                    file.write(b'{"seq":%d,%b' % (count, line.partition(b",")[2]))
+            for lines, events in self._batches():
+                for line, event in zip(lines, events, strict=True):
+                    if types[type(event)].slice_of(event) in objects:
+                        count += 1
+                        file.write(b'{"seq":%d,%b' % (count, line.partition(b",")[2]))
             file.write(msgspec.json.encode(End(count)) + b"\n")
 
-    def _events(self) -> Iterator[tuple[Any, bytes]]:
-        decode = self._schema.decode
+    def _count(self) -> Counter[tuple[Object, str, tuple[object, ...]]]:
+        """Events by object, name and choices. No loop over them runs in Python."""
+        types = self._schema.types
+        owner = self._schema.mapping.slice_by
+        # Two attributes at least make a tuple. The class stands in for an object that is not named.
+        keys = {
+            shape: attrgetter(
+                "__class__",
+                owner if owner and kind.sliced else "__class__",
+                *self._choices[kind.name],
+            )
+            for shape, kind in types.items()
+        }
+        counts: Counter[tuple[Any, ...]] = Counter()
+        for _, events in self._batches():
+            counts.update(map(call, map(keys.__getitem__, map(type, events)), events))
+        return Counter(
+            {
+                (name if types[shape].sliced else None, types[shape].name, tuple(values)): count
+                for (shape, name, *values), count in counts.items()
+            }
+        )
+
+    def _batches(self) -> Iterator[tuple[list[bytes], list[Any]]]:
         with self._trace.open("rb") as file:
             file.readline()
-            for line in file:
-                if type(event := decode(line)) is not End:
-                    yield event, line
+            while lines := file.readlines(_BATCH_BYTES):
+                events = list(map(self._schema.decode, lines))
+                if type(events[-1]) is End:
+                    del lines[-1], events[-1]
+                yield lines, events
 
 
 def all_cases(schema: Schema) -> dict[str, list[str]]:
@@ -105,12 +124,6 @@ def _choices(schema: Schema) -> dict[str, dict[str, tuple[object, ...]]]:
 
 def _literals(annotation: object) -> tuple[object, ...]:
     return get_args(annotation) if get_origin(annotation) is Literal else ()
-
-
-def _getter(fields: list[str]) -> Callable[[Any], tuple[Any, ...]]:
-    if len(fields) > 1:
-        return attrgetter(*fields)
-    return (lambda event: (getattr(event, fields[0]),)) if fields else lambda _: ()
 
 
 def _case(event: str, field: str, value: object) -> str:
