@@ -1,4 +1,6 @@
+import java.io.IOException;
 import java.util.Arrays;
+import java.util.List;
 
 import tla2sany.semantic.OpDefNode;
 import util.UniqueString;
@@ -8,33 +10,46 @@ final class EventType {
     final int number;
     final OpDefNode before;
     final OpDefNode on;
-    /** Whether its values are followed by the name of its object. */
-    final boolean sliced;
-    private final int[] order;
+    /** The fields that the spec sees, in order. */
     private final Object[] names;
+    /** For each field as it is sent, its rank among those, or -1. */
+    private final int[] ranks;
+    /** Which of the fields sent names the object, or -1. */
+    private final int objectField;
 
-    EventType(int number, String name, String[] fields, boolean sliced, TraceSpec spec) {
+    EventType(int number, String name, String[] sent, String[] seen, String sliceBy, TraceSpec spec) {
         this.number = number;
-        this.sliced = sliced;
         before = spec.definition("Before" + name, 1);
         on = spec.definition("On" + name, 1);
         if (on == null) {
             throw new IllegalArgumentException("the trace spec has no operator On" + name + "(e)");
         }
-        UniqueString[] written = Arrays.stream(fields).map(UniqueString::uniqueStringOf).toArray(UniqueString[]::new);
-        order = Fn.order(written);
-        names = Arrays.stream(order).mapToObj(i -> written[i]).toArray();
+        names = Arrays.stream(seen).map(UniqueString::uniqueStringOf).sorted(Values::compare).toArray();
+        List<Object> order = Arrays.asList(names);
+        ranks = Arrays.stream(sent).map(UniqueString::uniqueStringOf).mapToInt(order::indexOf).toArray();
+        objectField = Arrays.asList(sent).indexOf(sliceBy);
     }
 
-    int fields() {
-        return order.length;
-    }
-
-    Fn record(Object[] values) {
-        Object[] sorted = new Object[order.length];
-        for (int i = 0; i < sorted.length; i++) {
-            sorted[i] = values[order[i]];
+    /** Reads a map whose entries are the event's name and then the fields sent. */
+    Run.Event read(Wire in, int lineNumber, byte[] line) throws IOException {
+        if (in.map() != ranks.length + 1) {
+            throw new IOException("unexpected data from pgspec");
         }
-        return new Fn.Rec(names, sorted);
+        in.skip();
+        in.skip();
+        Object[] values = new Object[names.length];
+        String object = null;
+        for (int i = 0; i < ranks.length; i++) {
+            in.skip();
+            if (ranks[i] >= 0) {
+                values[ranks[i]] = in.value();
+                object = i == objectField ? values[ranks[i]].toString() : object;
+            } else if (i == objectField) {
+                object = in.stringOrNil();
+            } else {
+                in.skip();
+            }
+        }
+        return new Run.Event(this, object, lineNumber, line, new Fn.Rec(names, values));
     }
 }

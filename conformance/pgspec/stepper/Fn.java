@@ -32,13 +32,6 @@ abstract class Fn implements Comparable<Fn> {
         return named && n <= SMALL ? new Rec(keys, values) : new Table(Tree.sorted(keys, values, 0, n));
     }
 
-    /** For each name in order, its position among those given. */
-    static int[] order(UniqueString[] names) {
-        UniqueString[] sorted = names.clone();
-        Arrays.sort(sorted, Values::compare);
-        return Arrays.stream(sorted).mapToInt(Arrays.asList(names)::indexOf).toArray();
-    }
-
     final Object apply(Object key) {
         Object value = get(key);
         if (value == null) {

@@ -14,12 +14,12 @@ final class Moments {
 
     /** The object whose state is shown for an event that names none. */
     final String focus;
-    private final long[] wanted;
+    private final int[] wanted;
     private final Set<String> objects;
     private final TreeMap<Long, Map<String, Object>> kept = new TreeMap<>();
 
     /** `wanted` is in order. Unless `objects` is null, the events of others are passed over. */
-    Moments(long[] wanted, String focus, Set<String> objects) {
+    Moments(int[] wanted, String focus, Set<String> objects) {
         this.wanted = wanted;
         this.focus = focus;
         this.objects = objects;
@@ -30,7 +30,7 @@ final class Moments {
     }
 
     boolean wants(long seq) {
-        return Arrays.binarySearch(wanted, seq) >= 0;
+        return Arrays.binarySearch(wanted, (int) seq) >= 0;
     }
 
     void add(long seq, String object, Object[] before, Object[] after, int possible) {

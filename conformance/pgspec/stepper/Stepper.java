@@ -10,13 +10,13 @@ import util.ToolIO;
 /**
  * Runs traces through a trace spec. It knows no protocol.
  *
- * <p>Standard input is MessagePack. First come the names of the advice, the limits on objects and
- * possible states, and the event types, each [name, [field, ...], whether it has an object]. The
- * reply is a line of JSON with the source of each type's step.
+ * <p>Standard input is MessagePack. First come the names of the advice, the field that names an
+ * object, the limits on objects and possible states, and the event types, each [name, fields sent,
+ * fields that the spec sees]. The reply is a line of JSON with the source of each type's step.
  *
- * <p>Then, for each trace: the arguments of Moments; arrays of events, each [type number, line number,
- * line, [value, ..., object]]; and a nil.
- * The answer is a line of JSON, written as soon as it is known.
+ * <p>Then, for each trace: the arguments of Moments, its batches, and a nil. A batch is four arrays,
+ * of lines of the file, line numbers, type numbers and events. The answer is a line of JSON,
+ * written as soon as it is known.
  */
 public final class Stepper {
     private final Wire in = new Wire(System.in);
@@ -31,6 +31,7 @@ public final class Stepper {
     private Stepper(String module, boolean compile, PrintStream out) throws IOException {
         this.out = out;
         spec = new TraceSpec(module, in.stringsOrNil());
+        String sliceBy = in.stringOrNil();
         mostObjects = in.integer();
         mostStates = in.integer();
         types = new EventType[in.arrayOrNil()];
@@ -38,7 +39,7 @@ public final class Stepper {
         for (int i = 0; i < types.length; i++) {
             in.arrayOrNil();
             String name = in.stringOrNil();
-            types[i] = new EventType(i, name, in.stringsOrNil(), (Boolean) in.value(), spec);
+            types[i] = new EventType(i, name, in.stringsOrNil(), in.stringsOrNil(), sliceBy, spec);
             actions.put(name, Map.of("name", "On" + name, "at", Blame.at(types[i].on), "text", Blame.text(types[i].on)));
         }
         interpreter = new Interpreter(spec);
@@ -47,42 +48,30 @@ public final class Stepper {
     }
 
     private void runTrace() throws IOException {
-        long[] wanted = new long[in.arrayOrNil()];
-        for (int i = 0; i < wanted.length; i++) {
-            wanted[i] = in.integer();
-        }
+        int[] wanted = in.integers();
         String focus = in.stringOrNil();
         String[] objects = in.stringsOrNil();
         Moments moments = new Moments(wanted, focus, objects == null ? null : Set.copyOf(Arrays.asList(objects)));
         Run run = new Run(spec, types, interpreter, engine, mostObjects, mostStates, moments);
-        boolean answered = false;
+        Map<String, Object> answer = null;
         for (int count; (count = in.arrayOrNil()) >= 0;) {
+            byte[][] lines = new byte[count][];
             for (int i = 0; i < count; i++) {
-                answered = takeEvent(run, answered);
+                lines[i] = in.bytes();
+            }
+            int[] lineNumbers = in.integers();
+            int[] typeNumbers = in.integers();
+            in.arrayOrNil();
+            for (int i = 0; i < count; i++) {
+                Run.Event event = types[typeNumbers[i]].read(in, lineNumbers[i], lines[i]);
+                if (answer == null && (answer = run.consume(event)) != null) {
+                    out.println(Wire.json(answer));
+                }
             }
         }
-        if (!answered) {
+        if (answer == null) {
             out.println(Wire.json(run.accepted()));
         }
-    }
-
-    /** Returns whether the trace has its answer. */
-    private boolean takeEvent(Run run, boolean answered) throws IOException {
-        in.arrayOrNil();
-        EventType type = types[in.integer()];
-        int lineNumber = in.integer();
-        byte[] line = in.bytes();
-        in.arrayOrNil();
-        Object[] values = new Object[type.fields()];
-        for (int i = 0; i < values.length; i++) {
-            values[i] = in.value();
-        }
-        String object = type.sliced ? in.name() : null;
-        Map<String, Object> answer = answered ? null : run.consume(new Run.Event(type, object, lineNumber, line, type.record(values)));
-        if (answer != null) {
-            out.println(Wire.json(answer));
-        }
-        return answered || answer != null;
     }
 
     /** The arguments are the root module, which is in the working folder with its config, and the engine. */

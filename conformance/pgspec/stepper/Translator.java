@@ -1,6 +1,8 @@
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 
 import tla2sany.semantic.ASTConstants;
 import tla2sany.semantic.AtNode;
@@ -30,7 +32,6 @@ import tlc2.value.impl.SetEnumValue;
 import tlc2.value.impl.StringValue;
 import tlc2.value.impl.TupleValue;
 import tlc2.value.impl.Value;
-import util.UniqueString;
 
 /** Turns one definition, as SANY has parsed it and TLC has configured it, into a Term. */
 final class Translator implements ToolGlobals {
@@ -436,11 +437,12 @@ final class Translator implements ToolGlobals {
     }
 
     private Term record(ExprOrOpArgNode[] pairs, Scope scope) {
-        UniqueString[] written = new UniqueString[pairs.length];
-        Arrays.setAll(written, i -> ((StringNode) ((OpApplNode) pairs[i]).getArgs()[0]).getRep());
-        int[] order = Fn.order(written);
-        return new Term(Term.Op.RECORD, Arrays.stream(order).mapToObj(i -> written[i]).toArray(),
-                Arrays.stream(order).mapToObj(i -> term(((OpApplNode) pairs[i]).getArgs()[1], scope)).toArray(Term[]::new));
+        Map<Object, Term> fields = new TreeMap<>(Values::compare);
+        for (ExprOrOpArgNode field : pairs) {
+            ExprOrOpArgNode[] pair = ((OpApplNode) field).getArgs();
+            fields.put(((StringNode) pair[0]).getRep(), term(pair[1], scope));
+        }
+        return new Term(Term.Op.RECORD, fields.keySet().toArray(), fields.values().toArray(new Term[0]));
     }
 
     private Term cases(OpApplNode call, Scope scope) {

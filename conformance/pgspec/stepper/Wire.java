@@ -81,10 +81,31 @@ final class Wire {
         return all;
     }
 
-    /** A string, or the digits of a number. */
-    String name() throws IOException {
+    int[] integers() throws IOException {
+        int[] all = new int[arrayOrNil()];
+        for (int i = 0; i < all.length; i++) {
+            all[i] = integer();
+        }
+        return all;
+    }
+
+    /** Passes over the head of a map, and returns its number of entries. */
+    int map() throws IOException {
+        return mapLength(octet());
+    }
+
+    /** Passes over a string, a number, or a map of them. */
+    void skip() throws IOException {
         int tag = octet();
-        return isString(tag) ? string(tag) : String.valueOf(integer(tag));
+        if (isString(tag)) {
+            take(stringLength(tag));
+        } else if ((tag & 0xf0) == 0x80 || tag == 0xde || tag == 0xdf) {
+            for (int rest = 2 * mapLength(tag); rest > 0; rest--) {
+                skip();
+            }
+        } else {
+            integer(tag);
+        }
     }
 
     byte[] bytes() throws IOException {
@@ -119,8 +140,16 @@ final class Wire {
         return (tag & 0xf0) == 0x90 ? tag & 0x0f : length(tag - 0xdb);
     }
 
+    private int mapLength(int tag) throws IOException {
+        return (tag & 0xf0) == 0x80 ? tag & 0x0f : length(tag - 0xdd);
+    }
+
+    private int stringLength(int tag) throws IOException {
+        return (tag & 0xe0) == 0xa0 ? tag & 0x1f : length(tag - 0xd9);
+    }
+
     private String string(int tag) throws IOException {
-        int length = (tag & 0xe0) == 0xa0 ? tag & 0x1f : length(tag - 0xd9);
+        int length = stringLength(tag);
         return new String(buffer, take(length), length, StandardCharsets.UTF_8);
     }
 

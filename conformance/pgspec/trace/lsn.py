@@ -1,10 +1,12 @@
 """WAL positions, which have 64 bits, as TLC's integers, which have 32."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 PATTERN = r"^[0-9A-F]{1,8}/[0-9A-F]{1,8}\Z"
 
+_FORM = re.compile(PATTERN)
 _LARGEST = 2**31 - 1
 _UNMOVED_BELOW = 2**30
 _LOOK_BACK = 2**28
@@ -41,7 +43,9 @@ class Window:
                 setattr(event, field, number)
 
     def number(self, text: str) -> int:
-        """Raises OverflowError for a position beyond the window."""
+        """Raises ValueError for what is not a position, and OverflowError beyond the window."""
+        if not _FORM.match(text):
+            raise ValueError(f"{text!r:.40} is not a WAL position such as 0/16B3748")
         position = parse(text)
         if position == 0:
             return 0

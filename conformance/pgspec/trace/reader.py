@@ -81,7 +81,7 @@ class Reader:
         """The usual case, with no loop in Python: nothing but sound steps of a running server."""
         if self._ended or not self._run.open or self._run.unfinished:
             return None
-        with suppress(*_NOT_JSON, OverflowError):
+        with suppress(*_NOT_JSON, OverflowError, ValueError):
             events = list(map(schema.decode, lines))
             shapes = list(map(type, events))
             due = range(self._count + 1, self._count + 1 + len(events))
@@ -134,6 +134,8 @@ class Reader:
             self.window.renumber([event], {type(event): kind.lsns})
         except OverflowError as error:
             raise self.error(BadInput, f"a number is too large for TLC: {error}") from error
+        except ValueError as error:
+            raise self.error(BadInput, str(error)) from error
         return event
 
     def _first_line(self) -> bytes:

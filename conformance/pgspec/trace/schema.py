@@ -10,7 +10,6 @@ from msgspec import Meta, Struct
 
 from pgspec.errors import BadInput
 from pgspec.manifest import ListType, Spec, TraceMapping
-from pgspec.trace import lsn
 
 FORMAT = "pgspec-trace"
 VERSION = 1
@@ -26,7 +25,7 @@ _TYPES: dict[str, Any] = {
     "bool": bool,
     "text": _TEXT,
     "label": _TEXT,
-    "lsn": Annotated[str, Meta(pattern=lsn.PATTERN)],
+    "lsn": _TEXT,
     "cause": Literal["immediate", "killed", "exit", "fault"],
     "version": Literal[1],
     "settings": dict[str, str],
@@ -65,8 +64,7 @@ class End(Struct, tag_field="event", tag="End", forbid_unknown_fields=True):
 class EventType:
     """`values` gets from an event the `fields` that the spec sees, and `slice_of` its object.
 
-    If it is `sliced`, `sent` gets the values followed by the object. The reader replaces the fields
-    in `lsns` with numbers.
+    The reader replaces the fields in `lsns` with numbers.
     """
 
     number: int
@@ -75,8 +73,6 @@ class EventType:
     values: Callable[[Any], tuple[Any, ...]]
     slice_of: Callable[[Any], Any]
     lsns: list[str]
-    sliced: bool
-    sent: Callable[[Any], tuple[Any, ...]]
 
 
 class Schema:
@@ -107,8 +103,6 @@ class Schema:
                 values=attrgetter(*seen),
                 slice_of=attrgetter(*key) if key else lambda _: None,
                 lsns=[field for field, kind in declared.items() if kind == "lsn"],
-                sliced=bool(key),
-                sent=attrgetter(*seen, *key),
             )
         any_line: Any = Union[End, *self.types]
         self.decode: Callable[[bytes], Any] = msgspec.json.Decoder(any_line).decode

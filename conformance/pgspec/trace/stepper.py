@@ -5,7 +5,6 @@ import subprocess
 import threading
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from operator import call
 from pathlib import Path
 from queue import SimpleQueue
 from typing import IO
@@ -24,6 +23,8 @@ MOST_STATES = 20_000
 
 _SOURCES = Path(__file__).parents[1] / "stepper"
 _JAVA_OPTIONS = ["-XX:+UseSerialGC", "-Xms32m", "-Xmn16m"]
+# On compiled steps, Java's optimising compiler takes more time than it saves in a million events.
+_QUICK_COMPILER = "-XX:TieredStopAtLevel=1"
 
 
 class Action(msgspec.Struct, frozen=True):
@@ -55,9 +56,12 @@ class Stepper:
         self._log = log
         self._encode = msgspec.msgpack.Encoder().encode
         self._numbers = {shape: kind.number for shape, kind in schema.types.items()}
-        self._getters = {shape: kind.sent for shape, kind in schema.types.items()}
-        types = [(kind.name, kind.fields, kind.sliced) for kind in schema.types.values()]
-        self._send(schema.mapping.advice, MOST_OBJECTS, MOST_STATES, types)
+        types = [
+            (kind.name, [field.name for field in msgspec.structs.fields(shape)], kind.fields)
+            for shape, kind in schema.types.items()
+        ]
+        mapping = schema.mapping
+        self._send(mapping.advice, mapping.slice_by, MOST_OBJECTS, MOST_STATES, types)
         self.actions = msgspec.json.decode(self._reply(), type=dict[str, Action])
 
     def feed(
@@ -73,9 +77,8 @@ class Stepper:
         """
         self._send(sorted(shown), focus, None if objects is None else list(objects))
         for events, shapes, lines, line_numbers in batches:
-            numbers = map(self._numbers.__getitem__, shapes)
-            values = map(call, map(self._getters.__getitem__, shapes), events)
-            self._send(list(zip(numbers, line_numbers, lines, values, strict=True)))
+            numbers = list(map(self._numbers.__getitem__, shapes))
+            self._send(lines, list(line_numbers), numbers, events)
             if not self._replies.empty():
                 return
 
@@ -120,7 +123,8 @@ def started(schema: Schema, compiled: bool = True) -> Iterator[Stepper]:
     classes = _classes()
     with workspace.opened(mapping.module, [], config) as folder:
         log = folder / "stepper.log"
-        command = workspace.java_command(folder, _JAVA_OPTIONS, classes)
+        options = [*_JAVA_OPTIONS, *([_QUICK_COMPILER] if compiled else [])]
+        command = workspace.java_command(folder, options, classes)
         command += ["Stepper", workspace.ROOT_MODULE, "compiled" if compiled else "interpreter"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with (
@@ -155,7 +159,7 @@ def _classes() -> Path:
     jar, sources = tla.jar(), sorted(_SOURCES.glob("*.java"))
 
     def build(folder: Path) -> None:
-        quick = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"]
+        quick = [f"-J{_QUICK_COMPILER}", "-J-XX:+UseSerialGC"]
         process.output([tla.javac(), *quick, "--release", "11", "-cp", jar, "-d", folder, *sources])
 
     inputs = [cache.sha256(jar), *map(cache.sha256, sources)]
