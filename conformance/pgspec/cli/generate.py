@@ -4,15 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
-from msgspec import Struct
 
 from pgspec import generate, layout, manifest
 from pgspec.cli import options
-from pgspec.cli.report import Report, json_option, report_options
+from pgspec.cli.report import Report, report_options
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.explain import text
 from pgspec.generate import driver
-from pgspec.generate.reproducer import DEFAULT_BUDGET_SECONDS
+from pgspec.generate.reproducer import DEFAULT_BUDGET_SECONDS, Reproduction
 from pgspec.review.verdict import Reproducer
 from pgspec.scenario import catalog, record
 from pgspec.toolchain import build
@@ -35,15 +34,6 @@ _patch_option = click.option(
 _bindir_option = click.option(
     "--bindir", type=_folder, help="The bin folder of a build of your own."
 )
-
-
-class Reproduction(Struct, frozen=True, kw_only=True):
-    """What came of one `origin`: a property that a variant breaks, or a scenario."""
-
-    spec: str
-    origin: str
-    exit_code: int
-    reproducer: Reproducer
 
 
 @click.command("generate")
@@ -148,7 +138,7 @@ def generate_command(
     default=layout.OUT / "reproducers",
     help="Where to keep the tests.  [default: out/reproducers]",
 )
-@json_option
+@report_options
 def reproduce_command(
     name: str,
     variant: str | None,

@@ -2,6 +2,15 @@
 
 from pgspec.generate.driver import has_driver
 from pgspec.generate.plan import Coverage, Plan, named, scenarios
-from pgspec.generate.reproducer import reproduce, reproduce_variant
+from pgspec.generate.reproducer import Reproduction, reproduce, reproduce_variant
 
-__all__ = ["Coverage", "Plan", "has_driver", "named", "reproduce", "reproduce_variant", "scenarios"]
+__all__ = [
+    "Coverage",
+    "Plan",
+    "Reproduction",
+    "has_driver",
+    "named",
+    "reproduce",
+    "reproduce_variant",
+    "scenarios",
+]

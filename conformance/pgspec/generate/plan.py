@@ -16,7 +16,7 @@ from pgspec.scenario.catalog import Scenario
 from pgspec.server import Lab
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Generated(Scenario):
     """A scenario that knows what it was made from, and so can be shrunk."""
 

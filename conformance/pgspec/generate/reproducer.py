@@ -6,6 +6,8 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Literal
 
+from msgspec import Struct
+
 from pgspec import files, manifest, progress
 from pgspec.errors import BadInput
 from pgspec.generate import driver, perl, selection, trial, walks
@@ -30,6 +32,15 @@ _FAILURES_OF_BASE_TRIED = 5
 _TAP_SECONDS = 4 * trial.PATIENCE_SECONDS
 
 Batches = Iterable[Sequence[Case]]
+
+
+class Reproduction(Struct, frozen=True, kw_only=True):
+    """What came of one `origin`: a property that a variant breaks, or a scenario."""
+
+    spec: str
+    origin: str
+    exit_code: int
+    reproducer: Reproducer
 
 
 def reproduce(

@@ -17,7 +17,8 @@ Pattern = Mapping[str, object]
 class Scenario:
     """What to run, which node's trace to keep, and the events without which it proves nothing.
 
-    `expect` holds for any correct server, and `expect_of` for a flavour of ours.
+    `expect` holds for any correct server, and `expect_of` for a flavour of ours. `also` has
+    more specs that the same run is traced for.
     """
 
     spec: str
@@ -27,6 +28,7 @@ class Scenario:
     traced: str
     expect: Sequence[Pattern]
     expect_of: Mapping[str, Sequence[Pattern]]
+    also: Sequence[str] = ()
 
     def within(self, patience: float) -> "Scenario":
         """The same, but a server counts as hung once anything has taken this many seconds."""
@@ -56,6 +58,7 @@ def of_spec(spec: str) -> list[Scenario]:
                 traced=module.TRACED,
                 expect=module.EXPECT,
                 expect_of=getattr(module, "EXPECT_OF", {}),
+                also=getattr(module, "ALSO", ()),
             )
         )
     return found
