@@ -1,0 +1,45 @@
+"""Holds a backend between a step and its event, so that it can be killed there."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+import psutil
+
+from pgspec.server import Node
+
+
+@contextmanager
+def stalled(node: Node, event: str, statement: str) -> Iterator[int]:
+    """The pid of a backend that runs `statement`, once it has drawn the number for such an event.
+
+    It stays there, with any locks that it has. The node needs the extension injection_points.
+    """
+    waits = b"select count(*) from pg_stat_get_activity(%s) where wait_event = %s"
+    with closing(node.connect()) as session, closing(node.connect()) as watcher:
+        arguments = (session.info.backend_pid, event)
+        # Fill the watcher's caches now: the catalogs may be behind those locks.
+        watcher.execute(waits, arguments)
+        session.execute("select injection_points_attach(%s, 'wait')", (event,))
+        session.execute("select injection_points_load(%s)", (event,))
+        session.pgconn.send_query(statement.encode())
+        node.wait_for(
+            lambda: watcher.execute(waits, arguments).fetchone() == (1,), f"a stall at {event}"
+        )
+        yield arguments[0]
+
+
+def crash(node: Node, pid: int, how: signal.Signals) -> None:
+    """Signal one of the node's processes, and wait until the server has restarted."""
+    restarts = node.log().count("reinitializing")
+    psutil.Process(pid).send_signal(how)
+    node.wait_for(lambda: node.log().count("reinitializing") > restarts, "a crash restart")
+    node.wait_until("select true")
+
+
+def buffer_of(name: str, block: int) -> str:
+    """A query for the buffer of a block of a table's main fork, with pg_buffercache."""
+    return (
+        f"select bufferid from pg_buffercache where relfilenode = pg_relation_filenode('{name}')"
+        f" and relforknumber = 0 and relblocknumber = {block}"
+    )
