@@ -34,8 +34,12 @@ test: lint unit check conformance ## All that CI runs: the above, lint, unit, th
 
 test-full: test mutants ## That, the mutants, the crash test, and PostgreSQL's own suites
 	$(BIN)/pytest -q -m slow
-	$(PGSPEC) suite regress isolation recovery
-	$(PGSPEC) suite recovery --pool-mb 24
+	$(PGSPEC) suite regress isolation --trace --set wal_pipeline=on --set shared_buffers=24MB
+	$(PGSPEC) suite recovery --trace --set wal_pipeline=on \
+	    --require-log 5 'WAL producer decoded [1-9]'
+	$(PGSPEC) suite recovery --trace --seed 1 --pool-mb 24 --set wal_pipeline=on \
+	    --set debug_wal_pipeline_threshold=0 --set wal_pipeline_queue_size=64kB \
+	    --require-log 25 'WAL producer decoded [1-9]'
 
 mutants: setup ## See that faulty C builds are rejected; resumes
 	$(PGSPEC) mutants $(SPEC) $(SHARE)
