@@ -184,6 +184,16 @@ def test_a_failure_deep_in_a_trace(show, rejected, filler):
     assert not page.browser.execute_script(f"return {drawn}", page.all(".failure .card")[0])
 
 
+def test_a_restarted_server_keeps_its_lanes(show, validator):
+    trace = layout.TRACES / "RelSizeCache" / "unlogged.ndjson"
+    events = [json.loads(line) for line in trace.read_text().splitlines()[1:-1]]
+    pids = {str(event["pid"]) for event in events if event["proc"] == "postmaster"}
+    page = show(traces=[validator.validate(str(trace))])
+    (lane,) = [lane for lane in page.all("#lanes div") if lane.text.startswith("postm")]
+    assert len(pids) > 1
+    assert all(pid in lane.get_attribute("title") for pid in pids)
+
+
 def test_a_traces_text_stays_text(show, rejected):
     text = "</script><!--<img id=made src=x onerror=document.title='ran'>\"'&amp;\u202e"
 

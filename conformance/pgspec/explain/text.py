@@ -112,7 +112,9 @@ def mutant_line(result: MutantVerdict) -> str:
 
 def _rejection(rejection: Rejection) -> Iterator[str]:
     event = rejection.event
-    who = f"{event['proc']}, pid {event['pid']}, in {event['func']} at {event['at']}"
+    who = event["proc"]
+    if event["func"]:  # else the server did not write it
+        who += f", pid {event['pid']}, in {event['func']} at {event['at']}"
     yield _wrap(f"{event['event']}, by {who}", f"Event {event['seq']}: ", "  ")
     if logged := fields(event):
         yield _wrap(logged, "  ")
@@ -140,7 +142,8 @@ def _rejection(rejection: Rejection) -> Iterator[str]:
         yield ""
         yield _wrap(f"The events{about} before it:")
     for past in rejection.recent:
-        said = f"{past['event']} by {past['proc']} at {past['at']}  {fields(past)}"
+        at = f" at {past['at']}" if past["at"] else ""
+        said = f"{past['event']} by {past['proc']}{at}  {fields(past)}"
         yield _wrap(said, f"{past['seq']:8}  ", " " * 12)
 
 

@@ -13,6 +13,7 @@ from pgspec.report.words import clipped, counted, labelled, sentence
 from pgspec.trace.reader import STANDARD_INPUT
 from pgspec.verdicts import (
     Counterexample,
+    Event,
     ModelVerdict,
     MutantVerdict,
     Recording,
@@ -75,7 +76,8 @@ class Cases:
             headline = f"{design} differs from the manifest"
             counted_as = "model{s} at odds with the manifest"
         constants = ", ".join(f"{name}={value}" for name, value in result.bounds.items())
-        bounds = [f"{result.spec}, model {result.model}: {result.summary} ({constants})"]
+        checked = f"{result.spec} {result.variant}, model {result.model}"
+        bounds = [f"{checked}: {result.summary} ({constants})"]
         if result.verdict == "holds" and result.properties:
             bounds.append(labelled(f"Properties of {result.spec}", ", ".join(result.properties)))
         deep = ["--deep"] if model and model.deep else []
@@ -106,7 +108,7 @@ class Cases:
         events, output = counted(result.events, "event"), ""
         if rejection := result.rejection:
             fault = "is broken at" if rejection.kind == "property" else "fails at"
-            headline = f"{rejection.name} {fault} {clipped(rejection.event['func'], 60)}()"
+            headline = f"{rejection.name} {fault} {_function(rejection.event)}"
             counted_as, told = "trace{s} rejected", [*_rejection(rejection)]
             bounds = [f"One run, {run}, as far as event {result.events + 1:,}."]
         elif result.verdict == "accepted":
@@ -254,8 +256,8 @@ def _counterexample(story: Counterexample) -> Iterator[str]:
 
 
 def _rejection(rejection: Rejection) -> Iterator[str]:
-    event = {name: clipped(str(value), 50) for name, value in rejection.event.items()}
-    where = f"{event['func']}() ({event['at']}, {event['proc']})"
+    place = [clipped(rejection.event[field], 50) for field in ("at", "proc")]
+    where = f"{_function(rejection.event)} ({', '.join(filter(None, place))})"
     about = clipped(rejection.object or "", 50)
     rule = labelled(f"The rule ({rejection.name})", rejection.meaning)
     if rejection.kind == "property":
@@ -271,6 +273,11 @@ def _rejection(rejection: Rejection) -> Iterator[str]:
         yield f"It logs {found.field} = {logged}, where the spec has {expected}."
     yield rule or f"This is false ({rejection.name}): {clipped(rejection.formula, 200)}"
     yield "The fault may lie with the code, with a trace point or with the spec."
+
+
+def _function(event: Event) -> str:
+    """An event that the server did not write has none."""
+    return f"{clipped(event['func'], 50)}()" if event["func"] else f"event {event['event']}"
 
 
 def _trace_reproducer(result: TraceVerdict) -> Iterator[Block]:

@@ -7,7 +7,7 @@ from typing import get_args
 from pgspec.report import cases, reviews, suites
 from pgspec.report.digest import Block, Case, Digest, Items, Section, Status, status_of
 from pgspec.report.results import Results, origin
-from pgspec.report.words import counted, labelled, series
+from pgspec.report.words import Labelled, counted, labelled, series
 from pgspec.verdicts import Counterexample
 
 _WORST_FIRST = get_args(Status)
@@ -79,7 +79,8 @@ def _all_clear(found: Sequence[Case]) -> tuple[str, list[str]]:
     headlines = {case.headline for case in found}
     if len(headlines) == 1:
         return found[0].headline, _unique(line for case in found for line in case.finding)
-    return f"{groups}: {tally(found)}", [f"No check failed: {tally(found)}."]
+    opening = "Nothing was checked" if found[-1].status == "skipped" else "No check failed"
+    return f"{groups}: {tally(found)}", [f"{opening}: {tally(found)}."]
 
 
 def _by_group(found: Sequence[Case]) -> Iterator[str]:
@@ -93,6 +94,7 @@ def _context(found: Sequence[Case]) -> Iterator[Section]:
     if base := _unique(line for case in found for line in case.base):
         yield Section("Base", [Items(base)])
     if bounds := _unique(line for case in claims for line in case.bounds):
+        bounds.sort(key=lambda line: isinstance(line, Labelled))  # lists of properties go last
         yield Section("Bounds", [Items(bounds)])
     yield from (section for case in found for section in case.limits)
 

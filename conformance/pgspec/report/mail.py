@@ -180,8 +180,8 @@ def _rejected_run(verdict: TraceVerdict) -> Iterator[Iterable[str]]:
     about = f" that bear on {clipped(rejection.object, 50)}" if rejection.object else ""
     yield plain.wrapped(f"The last {counted(len(rows), 'event')}{about}:")
     for row in rows:
-        assert row.event is not None
-        row.text = f"{clipped(row.event['func'], 50)}: {row.text}"
+        if row.event and row.event["func"]:
+            row.text = f"{clipped(row.event['func'], 50)}: {row.text}"
     yield table.lines(rows, {}, rows[-1].number)
     when = "after" if rejection.kind == "property" else "before"
     state = [f"{line.what}: {line.after}" for line in rejection.state]

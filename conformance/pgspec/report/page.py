@@ -58,9 +58,9 @@ def document(digest: Digest) -> bytes:
 
 def _timelines(digest: Digest, validator: Validator) -> Iterator[dict[str, Any] | None]:
     traces = [case for case in digest.cases if isinstance(case.evidence, TraceVerdict)]
-    rejected = [case for case in traces if _is_rejected(case)]
+    suspect = [case for case in traces if case.status != "passed" or _is_rejected(case)]
     # A second pass costs as much as the first, so of many accepted traces none gets one.
-    stepped = traces if len(traces) <= TRACES_STEPPED else rejected[:TRACES_STEPPED]
+    stepped = traces if len(traces) <= TRACES_STEPPED else suspect[:TRACES_STEPPED]
     for case in digest.cases:
         if isinstance(case.evidence, Counterexample):
             yield _of_counterexample(case, case.evidence)

@@ -50,7 +50,7 @@ def of_trace(verdict: TraceVerdict, window: Window) -> list[Row]:
     rows = [
         Row(
             number=event["seq"],
-            lane=f"{event['proc']} {event['pid']}",
+            lane=f"{event['proc']} {event['pid'] or ''}".strip(),
             text=_said(teller, event, name),
             action=event["event"],
             objects=[] if name is None else [name],

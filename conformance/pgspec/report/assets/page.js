@@ -7,7 +7,7 @@ const byId = (id) => document.getElementById(id);
 const timelines = JSON.parse(byId("timelines").textContent);
 
 // The result on show; its timeline, if any; the rows that pass the filter, and their elements.
-let result, timeline, shown, elements, chosen, hues;
+let result, timeline, shown, elements, chosen;
 
 function make(tag, className, ...children) {
   const element = document.createElement(tag);
@@ -18,7 +18,7 @@ function make(tag, className, ...children) {
 
 const count = (number) => number.toLocaleString("en");
 const isTrace = () => timeline.unit === "event";
-const lanesOf = (rows) => [...new Set(rows.map((row) => row.lane).filter(Boolean))];
+const lanesOf = (rows) => [...new Set(rows.map((row) => timeline.lanes.get(row.lane)).filter(Boolean))];
 const failing = () => (timeline.failure ? timeline.rows.at(-1) : undefined);
 const stateOf = (row) => (row.state ?? []).map((index) => timeline.lines[index]);
 const changesOf = (row) => stateOf(row).filter(([, before, after]) => before !== after);
@@ -26,7 +26,7 @@ const repeats = (row) =>
   timeline.loopsTo != null && (row.n > timeline.loopsTo || row === failing());
 
 function tinted(element, lane) {
-  if (lane) element.style.setProperty("--hue", `var(--lane-${hues.get(lane) % HUES})`);
+  if (lane) element.style.setProperty("--hue", `var(--lane-${lane.hue})`);
   return element;
 }
 
@@ -46,6 +46,7 @@ function showResult(name, number) {
     new Option(isTrace() ? "All objects" : "Anything", ""),
     ...objects.map((object) => new Option(object, object)),
   );
+  byId("filter").parentElement.hidden = !objects.length;
   byId("filter-name").textContent = isTrace() ? "Object" : "Steps that change";
   byId("note").textContent = timeline.note;
   byId("to-failure").hidden = !timeline.failure;
@@ -53,8 +54,9 @@ function showResult(name, number) {
   const row = timeline.rows.find((other) => other.n === number) ?? timeline.rows.at(-1);
   const focus = objects.includes(timeline.focus) && passes(row, timeline.focus) ? timeline.focus : "";
   // The processes that matter most get colours of their own.
+  timeline.lanes ??= assignLanes(timeline.rows);
   const first = timeline.rows.filter((other) => passes(other, focus));
-  hues = new Map(lanesOf([...first, ...timeline.rows]).map((lane, index) => [lane, index]));
+  lanesOf([...first, ...timeline.rows]).forEach((lane, index) => (lane.hue = index % HUES));
   filter(focus, row);
 }
 
@@ -72,6 +74,23 @@ function filter(object, near = shown[chosen]) {
 
 // Lanes
 
+// A lane for each process. After a restart, new processes take the lanes of the old ones.
+function assignLanes(rows) {
+  const lanes = new Map();
+  let busy = new Set();
+  for (const row of rows.filter((other) => other.lane)) {
+    if (isTrace() && row.action === "Start") busy = new Set();
+    if (!lanes.has(row.lane)) {
+      const [, name, pid] = (isTrace() && row.lane.match(/^(.*) (\d+)$/)) || [, row.lane, ""];
+      const free = [...lanes.values()].find((lane) => lane.name === name && !busy.has(lane));
+      lanes.set(row.lane, free ?? { name, pids: [] });
+      lanes.get(row.lane).pids.unshift(pid);
+    }
+    busy.add(lanes.get(row.lane));
+  }
+  return lanes;
+}
+
 function drawLanes(object) {
   const lanes = lanesOf(shown);
   byId("board").style.setProperty("--lanes", Math.max(lanes.length, 1));
@@ -88,14 +107,15 @@ function drawLanes(object) {
 function spaceLanes() {
   const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
   const room = byId("board").clientWidth / rem - 34;
-  const pitch = Math.min(Math.max(room / Math.max(lanesOf(shown).length - 1, 1), 4), 20);
+  const gaps = Math.max(lanesOf(shown).length - 1, 1);
+  const pitch = Math.min(Math.max(room / gaps, gaps < 5 ? 7 : 4.5), 20);
   byId("board").style.setProperty("--pitch", `${Math.round(pitch * rem)}px`);
 }
 
 function laneHeading(lane) {
-  const [, name, pid] = (isTrace() && lane.match(/^(.*) (\d+)$/)) || [lane, lane];
-  const heading = tinted(make("div", "", name, pid && make("small", "", pid)), lane);
-  heading.title = lane;
+  const pids = lane.pids.join(", ");
+  const heading = tinted(make("div", "", lane.name, pids && make("small", "", pids)), lane);
+  heading.title = `${lane.name} ${pids}`;
   return heading;
 }
 
@@ -107,6 +127,7 @@ function gap(skipped) {
 
 function rowElement(row, index, lanes, object) {
   const failed = row === failing();
+  const lane = timeline.lanes.get(row.lane);
   const asides = isTrace()
     ? [object ? row.func : `${row.objects.join("")} ${row.func}`]
     : changesOf(row).filter(([, , after]) => after).map(([what, , after]) => `${what}: ${after}`);
@@ -118,9 +139,9 @@ function rowElement(row, index, lanes, object) {
     row.text,
     ...asides.map((aside) => make("code", "", ` ${aside}`)),
   );
-  card.style.setProperty("--lane", Math.max(lanes.indexOf(row.lane), 0));
+  card.style.setProperty("--lane", Math.max(lanes.indexOf(lane), 0));
   const number = make("span", "number", repeats(row) ? `↻ ${row.n}` : count(row.n));
-  const element = make("div", "row", number, tinted(card, row.lane));
+  const element = make("div", "row", number, tinted(card, lane));
   element.classList.toggle("failure", failed);
   element.classList.toggle("loop", repeats(row));
   element.id = `row-${row.n}`;
@@ -160,7 +181,7 @@ function inspect(row) {
   const title = `${isTrace() ? "Event" : "Step"} ${count(row.n)} `;
   const failure = row === failing() && timeline.failure;
   byId("inspector").replaceChildren(
-    make("h2", "", title, tinted(make("span", "", row.lane), row.lane)),
+    make("h2", "", title, tinted(make("span", "", row.lane), timeline.lanes.get(row.lane))),
     make("p", "", row.text),
     ...(failure ? [verdict(failure)] : []),
     places(row),
@@ -203,7 +224,7 @@ function places(row) {
   return make(
     "div",
     "beside",
-    isTrace() && place("In C", `${row.func}()`, row.at),
+    row.func && place("In C", `${row.func}()`, row.at),
     place("In the spec", action?.name ?? row.action, action?.at ?? timeline.spec),
   );
 }
@@ -225,7 +246,7 @@ function changed(before, after) {
   const parts = (value) => value.split(/([,;] )/);
   const old = new Set(parts(before));
   const marked = parts(after).map((part, index) =>
-    index % 2 || !part || old.has(part) ? part : make("mark", "", part),
+    index % 2 || !part || !before || old.has(part) ? part : make("mark", "", part),
   );
   return make("span", "", ...marked, make("span", "was", before ? ` was: ${before}` : " new"));
 }
