@@ -118,7 +118,10 @@ class TraceVerdict(Struct, frozen=True, kw_only=True):
 
 
 class Recording(Struct, frozen=True, kw_only=True):
-    """One run of a scenario. `trace` is None if the server left no usable trace."""
+    """One run of a scenario. `trace` is None if the server left no usable trace.
+
+    `other_traces` are those of the same run for other specs.
+    """
 
     spec: str
     scenario: str
@@ -128,6 +131,7 @@ class Recording(Struct, frozen=True, kw_only=True):
     problem: str = ""
     trace: str | None = None
     events: int = 0
+    other_traces: list[str] = []
 
 
 class MutantVerdict(Struct, frozen=True, kw_only=True):

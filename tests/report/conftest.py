@@ -1,18 +1,22 @@
 """Verdicts to render."""
 
+from contextlib import nullcontext
+
 import msgspec
 import pytest
 
 from pgspec import manifest
 from pgspec.model import check
+from pgspec.report import page
 from pgspec.report.results import Results, origin
 from pgspec.review import verdict as review
 from pgspec.verdicts import Recording, worst
 
 
 @pytest.fixture
-def render(pgspec, tmp_path):
+def render(pgspec, validator, monkeypatch, tmp_path):
     """Saves results as --json does, and has `pgspec report` write one format of them."""
+    monkeypatch.setattr(page, "Validator", lambda: nullcontext(validator))
 
     def run(kind, name=None, **lists):
         code = worst(result.exit_code for results in lists.values() for result in results)

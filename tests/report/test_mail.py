@@ -11,6 +11,7 @@ from msgspec import structs
 from rich.cells import cell_len
 
 from pgspec import layout, manifest
+from pgspec.generate import Reproduction
 from pgspec.report import attachments, limits, table
 from pgspec.report.digest import Attachment
 from pgspec.report.timeline import Row
@@ -133,6 +134,14 @@ def test_a_review_answers_its_thread(render, reviewed):
         "mdcreate() in md.c, lines 3-9: never ran",
     ]:
         assert fact in body
+
+
+def test_a_reproducer_on_its_own(render, reviewed):
+    found = reviewed().findings[0].reproducer
+    result = Reproduction(spec="RelSizeCache", origin="promotion", exit_code=1, reproducer=found)
+    path = render("mail", reproducers=[result])
+    assert read(path)[1].startswith("A TAP test fails with the patches")
+    assert (path.parent / "nocfbot-001_left_buffer.pl").exists()
 
 
 def test_a_fault_of_the_base_is_not_held_against_the_patch(render, reviewed):

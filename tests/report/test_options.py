@@ -9,6 +9,7 @@ import pytest
 from pgspec import files, layout
 from pgspec.cli import cli
 
+KINDS = ("mail", "html", "junit")
 TRACE = layout.TRACES / "RelSizeCache" / "unlogged.ndjson"
 
 
@@ -16,7 +17,7 @@ def test_the_commands_with_verdicts_have_the_options():
     offering = {
         name
         for name, command in cli.commands.items()
-        if {"mail", "html", "junit"} <= {option.name for option in command.params}
+        if set(KINDS) <= {option.name for option in command.params}
     }
     assert offering >= {"check", "validate", "record", "conformance", "mutants", "suite", "report"}
     assert offering.isdisjoint({"list", "merge", "path", "doctor"})
@@ -24,13 +25,13 @@ def test_the_commands_with_verdicts_have_the_options():
 
 def test_a_saved_verdict_gives_the_same_reports(pgspec, rejected, tmp_path):
     def options(folder):
-        return ["--mail", tmp_path / folder / "mail", "--junit", tmp_path / folder / "junit"]
+        return [word for kind in KINDS for word in (f"--{kind}", tmp_path / folder / kind)]
 
     code, out, _ = pgspec("validate", rejected().trace, "--json", *options("now"))
     assert code == json.loads(out)["exit_code"] == 1
     (tmp_path / "saved.json").write_text(out)
     assert pgspec("report", tmp_path / "saved.json", *options("later"))[0] == 0
-    for name in ("mail", "junit"):
+    for name in KINDS:
         assert (tmp_path / "now" / name).read_bytes() == (tmp_path / "later" / name).read_bytes()
 
 

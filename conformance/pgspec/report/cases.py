@@ -46,7 +46,7 @@ class Cases:
     """Words the verdicts of one report, whose specs are for this version of PostgreSQL."""
 
     def __init__(self, postgres: str | None) -> None:
-        self._postgres = f"PostgreSQL {postgres or '(version not recorded)'}"
+        self.postgres = f"PostgreSQL {postgres or '(version not recorded)'}"
         self._specs: dict[str | None, manifest.Spec | None] = {}
 
     def model(self, result: ModelVerdict) -> Case:
@@ -94,7 +94,7 @@ class Cases:
                 "This checks the model again. It runs no PostgreSQL code:",
                 Command(["pgspec", "check", result.spec, "--variant", result.variant, *deep]),
             ],
-            base=[f"The spec {result.spec}, written for {self._postgres}."],
+            base=[f"The spec {result.spec}, written for {self.postgres}."],
             bounds=bounds,
             limits=[*limits.of_model(spec)] if spec else [],
             seconds=result.seconds,
@@ -172,7 +172,7 @@ class Cases:
             finding=[told],
             output=output,
             reproducer=[*_recording(result.spec, result.scenario, result.build)],
-            base=["A build given with --bindir." if own else _server(self._postgres, result.build)],
+            base=["A build given with --bindir." if own else _server(self.postgres, result.build)],
             bounds=[f"One run of {run}."] if result.exit_code else [],
         )
 
@@ -194,7 +194,7 @@ class Cases:
             counted_as=f"faulty run{{s}} {fate}",
             output=output,
             reproducer=[Command(["pgspec", "mutants", result.spec, "--mutant", result.mutant])],
-            base=[f"{self._postgres} with pgspec's trace points, and a deliberate fault."],
+            base=[f"{self.postgres} with pgspec's trace points, and a deliberate fault."],
             bounds=[f"{result.spec}: one run of {result.scenario} on {result.mutant}."],
         )
         if result.validation and result.validation.rejection:
@@ -216,7 +216,7 @@ class Cases:
             finding=[f"The test {result.name} {said}{detail}."],
             output=f"logs: {result.logs}" if result.logs and status == "failed" else "",
             reproducer=[Command(["pgspec", "suite", result.suite, "--flavour", result.build])],
-            base=[_server(self._postgres, result.build)],
+            base=[_server(self.postgres, result.build)],
         )
 
     def _spec(self, name: str | None) -> manifest.Spec | None:

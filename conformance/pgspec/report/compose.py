@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 
-from pgspec.report import cases, reviews, suites
+from pgspec.report import cases, reproducers, reviews, suites
 from pgspec.report.digest import Block, Case, Digest, Items, Section, Status, status_of
 from pgspec.report.results import Results, origin
 from pgspec.report.words import Labelled, counted, labelled, series
@@ -70,6 +70,7 @@ def _cases(results: Results) -> Iterator[Case]:
     yield from map(worded.test, results.tests)
     yield from map(suites.unvalidated, results.unvalidated)
     yield from map(suites.log_match, results.logged)
+    yield from (reproducers.case(result, worded.postgres) for result in results.reproducers)
     if results.error:
         yield cases.error(results.error)
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pgspec.report.digest import Attachment, Block, Command, Items, Output
-from pgspec.report.words import sentence
+from pgspec.generate import Reproduction
+from pgspec.report.digest import Attachment, Block, Case, Command, Items, Output, status_of
+from pgspec.report.words import counted, sentence
 from pgspec.review.verdict import Reproducer
 
 CONFIRMED = "A TAP test fails with the patches and passes without them."
@@ -19,6 +20,29 @@ def is_confirmed(reproducer: Reproducer) -> bool:
     """Whether there is a test that tells the patches from the base."""
     fates = reproducer.with_patch, reproducer.without_patch
     return reproducer.test is not None and fates == ("fails", "passes")
+
+
+def case(result: Reproduction, postgres: str) -> Case:
+    """One search for a reproducer. Finding none is no verdict."""
+    found = result.reproducer
+    origin = f"{result.origin} of {result.spec}"
+    if confirmed := is_confirmed(found):
+        told = [
+            CONFIRMED,
+            f"It takes {counted(len(found.steps), 'step')}, and comes from {origin}.",
+        ]
+    else:
+        told = [f"From {origin}, no test was found that fails only with the patches."]
+    return Case(
+        group=result.spec,
+        name=result.origin,
+        status=status_of(result.exit_code),
+        headline=f"{result.spec}: {'a' if confirmed else 'no'} failing test for {result.origin}",
+        counted_as="failing test" if confirmed else "case{s} with no test",
+        finding=told,
+        reproducer=[*blocks(found)],
+        base=[f"The spec {result.spec}, written for {postgres}."],
+    )
 
 
 def blocks(reproducer: Reproducer) -> Iterator[Block]:

@@ -45,6 +45,7 @@ class Results(Struct, frozen=True, kw_only=True):
     logged: list[LogMatch] = []
     coverage: list[Coverage] = []
     pairs: list[generate.Coverage] = []
+    reproducers: list[generate.Reproduction] = []
     never_seen: dict[str, list[str]] = {}
 
 
