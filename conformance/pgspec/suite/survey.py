@@ -74,13 +74,13 @@ class Survey:
     def _count(self) -> Counter[tuple[Object, str, tuple[object, ...]]]:
         """Events by object, name and choices. No loop over them runs in Python."""
         types = self._schema.types
-        owner = self._schema.mapping.slice_by
+        owner = self._schema.mapping.slice_by or ""
+        events_of = self._schema.mapping.events
+        named = {shape for shape, kind in types.items() if owner in events_of.get(kind.name, {})}
         # Two attributes at least make a tuple. The class stands in for an object that is not named.
         keys = {
             shape: attrgetter(
-                "__class__",
-                owner if owner and kind.sliced else "__class__",
-                *self._choices[kind.name],
+                "__class__", owner if shape in named else "__class__", *self._choices[kind.name]
             )
             for shape, kind in types.items()
         }
@@ -89,7 +89,7 @@ class Survey:
             counts.update(map(call, map(keys.__getitem__, map(type, events)), events))
         return Counter(
             {
-                (name if types[shape].sliced else None, types[shape].name, tuple(values)): count
+                (name if shape in named else None, types[shape].name, tuple(values)): count
                 for (shape, name, *values), count in counts.items()
             }
         )
