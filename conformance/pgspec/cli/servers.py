@@ -128,8 +128,8 @@ def conformance_command(
             run = partial(_record, programs, label, out / ("own" if bindir else label))
             for recording in jobs.side_by_side(run, scenarios, width):
                 report.add("recordings", recording, text.recording_problem)
-                if recording.trace:
-                    report.add("traces", validator.validate(recording.trace), text.trace_report)
+                for trace in filter(None, [recording.trace, *recording.other_traces]):
+                    report.add("traces", validator.validate(trace), text.trace_report)
     for spec in specs if shard.count == 1 else []:
         report.never_seen(spec.name, never_seen(spec, report.data["traces"]))
     report.finish(tally=True)
