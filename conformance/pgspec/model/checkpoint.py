@@ -5,7 +5,9 @@ a checkpoint after an error, without the state that it was working on, and a run
 would pass over the error. So we resume only from files whose checksum we took at a sound one.
 """
 
+import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
 
@@ -73,6 +75,7 @@ class Checkpoint:
         elif code == Code.CHECKPOINT_END and not outcome.faulted:
             try:
                 checksum = self._checksum()
+                self._sync()
             except FileNotFoundError:  # TLC has finished since, and is removing them
                 return
             self._journal = _Journal(self._journal.workers, set(outcome.witnessed), checksum)
@@ -83,6 +86,12 @@ class Checkpoint:
         self.resumable = False
         self._path.unlink(missing_ok=True)
         shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _sync(self) -> None:
+        """TLC does not, and after a power cut it would take zeros for fingerprints."""
+        for path in self._folder.glob("*/*"):
+            with suppress(FileNotFoundError), path.open("rb") as file:
+                os.fsync(file.fileno())
 
     def _files(self) -> list[Path]:
         return sorted(self._folder.glob("*/*.chkpt"))

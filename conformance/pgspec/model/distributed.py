@@ -114,6 +114,7 @@ def work(address: Address, threads: int, megabytes: int | None, patience: float)
         if status or (status == 0 and not joined and _route_to(address)):
             raise NoVerdict(f"the worker has failed:\n{process.tail(said)}")
         models += joined
+        time.sleep(_POLL_SECONDS)  # the coordinator dismisses its workers just before it goes
     return models
 
 

@@ -66,13 +66,14 @@ def run(
             elif code == Code.PROGRESS:
                 report(f"{outcome.states:,} states")
         status = tlc.wait()
-    if checkpoint and recovering and outcome.faulted and not _out_of_memory(outcome):
-        progress.note("TLC cannot read its checkpoint, and starts again")
+    # Only a run that was killed, or ran short of something, can do better next time.
+    short = _out_of_memory(outcome) or any("No space left" in text for text in outcome.errors)
+    if checkpoint and (outcome.complete or outcome.faulted) and not short:
         checkpoint.discard()
-        return run(problem, report, checkpoint)
+        if recovering:
+            progress.note("TLC cannot read its checkpoint, and starts again")
+            return run(problem, report, checkpoint)
     _require_verdict(outcome, status)
-    if checkpoint:
-        checkpoint.discard()
     return outcome
 
 

@@ -60,11 +60,20 @@ def started(command: Command, **options: Any) -> Iterator["subprocess.Popen[byte
 def stop_all() -> None:
     """End the programs and servers that any thread has started, and refuse to start more."""
     _stopping.set()
-    for charge in warden.charges():
-        if isinstance(charge, int):
-            _signal_group(charge, signal.SIGTERM)
-        else:
-            strays.stop_servers_in(charge)
+    charges = warden.charges()
+    for folder in (charge for charge in charges if isinstance(charge, Path)):
+        strays.stop_servers_in(folder)
+    leaders = {charge for charge in charges if isinstance(charge, int)}
+    for leader in leaders:
+        _signal_group(leader, signal.SIGTERM)
+
+    def insist() -> None:
+        for leader in leaders.intersection(warden.charges()):
+            _signal_group(leader, signal.SIGKILL)
+
+    timer = threading.Timer(_GRACE_SECONDS, insist)
+    timer.daemon = True
+    timer.start()
 
 
 def allow_more() -> None:
