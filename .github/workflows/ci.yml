@@ -13,37 +13,30 @@ concurrency:
   cancel-in-progress: true
 
 jobs:
-  make:
-    name: make ${{ matrix.target }}
+  test:
+    name: make test
+    uses: ./.github/workflows/make.yml
+    with:
+      target: test
+
+  installed:
+    name: check ${{ matrix.shard }}/2 from a wheel
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    timeout-minutes: 20
     strategy:
       fail-fast: false
       matrix:
-        target: [check, test]
+        shard: [1, 2]
     steps:
       - uses: actions/checkout@v4
+      # Later releases than the oldest that we support, which make.yml uses.
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
-          cache: pip
+          python-version: "3.13"
       - uses: actions/setup-java@v4
         with:
           distribution: temurin
-          java-version: "17"
-      # Builds are left out: they are large, and quick to redo from ccache.
-      - uses: actions/cache@v4
-        with:
-          path: |
-            ~/.cache/pgspec/downloads
-            ~/.cache/pgspec/ccache
-          key: pgspec-${{ matrix.target }}-${{ hashFiles('patches/**', 'conformance/mutants/**', 'conformance/pgspec/toolchain/*.py') }}
-          restore-keys: pgspec-${{ matrix.target }}-
-      - run: make ${{ matrix.target }}
-      - if: failure()
-        uses: actions/upload-artifact@v4
-        with:
-          name: logs-${{ matrix.target }}
-          path: ~/.cache/pgspec/logs
-          include-hidden-files: true
-          if-no-files-found: ignore
+          java-version: "21"
+      - run: pip wheel --no-deps --wheel-dir dist . && pip install dist/*.whl
+      - run: pgspec check --shard ${{ matrix.shard }}/2
+        working-directory: ${{ runner.temp }}

@@ -1,0 +1,27 @@
+name: Weekly
+
+on:
+  schedule:
+    - cron: "17 3 * * 0"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  test-full:
+    name: make test-full
+    uses: ./.github/workflows/make.yml
+    with:
+      target: test-full
+
+  deep:
+    name: make deep ${{ matrix.shard }}/4
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    uses: ./.github/workflows/make.yml
+    with:
+      target: deep
+      shard: ${{ matrix.shard }}/4
