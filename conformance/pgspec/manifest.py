@@ -86,13 +86,14 @@ class Mutant(Table, frozen=True, kw_only=True):
 
 
 class Spec(Table, frozen=True, kw_only=True):
-    """One protocol."""
+    """One protocol. It takes the properties that it does not describe from `properties_of`."""
 
     name: Name
     summary: str
     module: Name
     checked: list[Name]
     properties: dict[Name, Property]
+    properties_of: list[Name] = []
     models: dict[str, Model]
     variants: dict[str, Variant]
     trace: TraceMapping | None = None
@@ -132,6 +133,10 @@ def load(name: str) -> Spec:
     spec = read_toml(path, Spec)
     if spec.name != name:
         raise BadInput(f"{path}: the name {spec.name} is not that of the file")
+    for other in spec.properties_of:
+        described = read_toml(pick(_paths(), other, "spec"), Spec).properties
+        for wanted in filter(described.__contains__, spec.checked):
+            spec.properties.setdefault(wanted, described[wanted])
     for problem in _problems(spec):
         raise BadInput(f"{path}: {problem}")
     return spec
