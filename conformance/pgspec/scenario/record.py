@@ -23,18 +23,22 @@ _SERVER_FAULTS = (psycopg.OperationalError, psycopg.InternalError)
 
 
 def record(scenario: Scenario, bindir: Path, build: str, out: Path) -> Recording:
-    """Write `out`/<scenario>.ndjson. A server that misbehaves still leaves its trace."""
+    """Write `out`/<scenario>.ndjson, and <scenario>.<Spec>.ndjson for each further spec.
+
+    A server that misbehaves still leaves its traces.
+    """
+    paths = {scenario.spec: out / f"{scenario.name}.ndjson"}
+    paths |= {spec: out / f"{scenario.name}.{spec}.ndjson" for spec in scenario.also}
 
     def node_settings(name: str) -> Settings:
         # A node made from a backup of the traced one would inherit its settings.
-        wanted = scenario.spec if name == scenario.traced else ""
+        wanted = ",".join(paths) if name == scenario.traced else ""
         return {
             "fsync": False,
             "protocol_trace": wanted,
             "protocol_trace_directory": f"../{_SPOOL}",
         }
 
-    path = out / f"{scenario.name}.ndjson"
     result = Recording(
         spec=scenario.spec, scenario=scenario.name, build=build, verdict="recorded", exit_code=0
     )
@@ -57,13 +61,19 @@ def record(scenario: Scenario, bindir: Path, build: str, out: Path) -> Recording
         for node in lab.nodes.values():
             node.abandon()
         try:
-            spool = lab.folder / _SPOOL / scenario.spec
             label = None if build == OWN_BUILD else build
-            events = merge.merge(spool, path, scenario.name, label, bindir)
+            events = sum(
+                merge.merge(lab.folder / _SPOOL / spec, path, scenario.name, label, bindir)
+                for spec, path in paths.items()
+            )
         except (BadInput, NoVerdict) as error:
             return _without_verdict(result, str(error))
-    result = structs.replace(result, trace=str(path), events=events)
-    if missing := _missing(path, [*scenario.expect, *scenario.expect_of.get(build, [])]):
+    own, *others = map(str, paths.values())
+    result = structs.replace(result, trace=own, other_traces=others, events=events)
+    missing = [*scenario.expect, *scenario.expect_of.get(build, [])]
+    for path in paths.values():
+        missing = _missing(path, missing)
+    if missing:
         described = "; ".join(map(_described, missing))
         return _without_verdict(result, f"the scenario must produce, and did not: {described}")
     return result
