@@ -77,6 +77,35 @@ def page_past_min_recovery_point(trace):
     return event
 
 
+def truncation_past_min_recovery_point(trace):
+    event = trace.find("Remove")
+    trace.events.remove(last_before(trace, event, "Control"))
+    return event
+
+
+def min_recovery_point_falls_back_at_a_restart(trace):
+    begin = trace.find("Begin", mode="standby")
+    control = last_before(trace, begin, "Control")
+    control["min_rec"] = control["redo"]
+    return begin
+
+
+def archive_entered_without_a_failed_read(trace):
+    trace.events.remove(trace.find("NoRecord"))
+    return trace.find("EnterArchive")
+
+
+def stops_short_of_the_target(trace):
+    begin = trace.find("Begin", target="name")
+    begin["target_name"] = "a later point"
+    return after(trace, begin, "Target")
+
+
+def opens_inconsistent(trace):
+    trace.events = [e for e in trace.events if e["event"] not in ("Consistent", "HotStandby")]
+    return trace.find("EndAccepted")
+
+
 def consistent_too_early(trace):
     begin = trace.find("Begin", mode="standby")
     return trace.insert_after(begin, trace.find("Consistent"))
@@ -205,7 +234,12 @@ def granted_again_at_once(trace):
         ("timeline-switch", read_past_switch, "TimelineAgrees"),
         ("timeline-switch", fork_already_passed, "ForkIsAhead"),
         ("crash-then-archive", archive_entered_with_a_record_read, "DecideOnlyDrained"),
-        ("crash-then-archive", page_past_min_recovery_point, "MinRecSound"),
+        ("timeline-switch", page_past_min_recovery_point, "MinRecSound"),
+        ("crash-then-archive", truncation_past_min_recovery_point, "MinRecSound"),
+        ("crash-then-archive", min_recovery_point_falls_back_at_a_restart, "MinRecSound"),
+        ("crash-then-archive", archive_entered_without_a_failed_read, "ReadHasFailed"),
+        ("targets", stops_short_of_the_target, "AtTarget"),
+        ("producer-death", opens_inconsistent, "EndsConsistent"),
         ("crash-then-archive", consistent_too_early, "ConsistentSound"),
         ("crash-then-archive", queries_before_consistency, "IsConsistent"),
         ("pause-and-promote", unflushed_record, "IsFlushed"),

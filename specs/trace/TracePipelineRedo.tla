@@ -4,9 +4,9 @@
 (* LeaseRing, which the models use too.  For an event named X the stepper  *)
 (* takes OnX(e), and then checks the properties.                           *)
 (*                                                                         *)
-(* The events down to Finish come from stock code, and hold any server to  *)
-(* what SerialRedo says, whichever process reads the WAL.  The rest come   *)
-(* from patches/pipeline-redo alone.                                       *)
+(* The events down to EndAccepted come from stock code, and hold any       *)
+(* server to what SerialRedo says, whichever process reads the WAL.  The   *)
+(* rest come from patches/pipeline-redo alone.                             *)
 (*                                                                         *)
 (* A Wal event is not the server's.  It is the next line of pg_waldump's   *)
 (* output, along the history of the target timeline.  Which record comes   *)
@@ -18,7 +18,11 @@
 (*  - Latches, sleeps and signal barriers: a trace shows no liveness.      *)
 (*  - What a record does, and its bytes beyond its length, xid and rmgr.   *)
 (*  - WAL that was in the archive alone, and that recovery never fetched.  *)
-(*  - minRecoveryPoint before the end of a base backup is replayed.        *)
+(*  - Where redo should begin, in which mode, towards which timeline, and  *)
+(*    where a base backup ends; minRecoveryPoint until then, and its TLI.  *)
+(*  - Pages that were written before the trace began, or outside recovery. *)
+(*  - Updates of minRecoveryPoint that guard no page and no file.          *)
+(*  - All that follows the end of redo, such as the new timeline's files.  *)
 (*  - Any queue of a patch's own, which has no trace points.               *)
 (***************************************************************************)
 EXTENDS Integers, Logged
@@ -42,11 +46,11 @@ VARIABLES
 NoRecord == Redo!NoRecord
 Beyond == 2147483647
 
-NothingGiven == [requested |-> "none", minRec |-> 0, target |-> "none"]
+NothingGiven == [requested |-> "none", signalFile |-> FALSE, minRec |-> 0, target |-> "none"]
 NoSlots == [capacity |-> 0, needed |-> 0, newest |-> 0]
 Idle == Redo!Start(NoRecord, "crash", 0, 0, 0)
 NoControl == [minRec |-> 0, backup |-> FALSE]
-ReaderAt(lsn) == [lsn |-> lsn, aborted |-> 0, mustRead |-> FALSE]
+ReaderAt(lsn) == [lsn |-> lsn, aborted |-> 0, failed |-> FALSE, mustRead |-> FALSE]
 NoStream == [open |-> FALSE, tli |-> 0, flushed |-> 0]
 
 TraceInit ==
@@ -66,8 +70,10 @@ Recovering == Begun /\ ~Redo!Ended(redo)
 (* The server's life cycle.  Each event is written before its effect can   *)
 (* be seen, so an unfinished one had none.                                 *)
 
+\* The pages that an interrupted recovery wrote are still on disk.
 OnStart(e) ==
-    /\ redo' = Idle /\ lease' = Ring!NoLease /\ pause' = "none" /\ promote' = FALSE
+    /\ redo' = IF Redo!Ended(redo) THEN Idle ELSE Redo!WritePage(Idle, redo.newestPage)
+    /\ lease' = Ring!NoLease /\ pause' = "none" /\ promote' = FALSE
     /\ given' = NothingGiven /\ next' = NoRecord /\ stopAt' = 0 /\ control' = NoControl
     /\ reader' = ReaderAt(0) /\ stream' = NoStream /\ slots' = NoSlots
 OnStop(e) == Nothing
@@ -78,13 +84,17 @@ OnUnfinished(e) == Nothing
 NotYetBegun == ~Begun
 
 \* In archive recovery, the pages on disk may be as new as minRecoveryPoint.
+\* A backup label means other files, as after pg_rewind.
+OnDisk(e) == Redo!Max(IF control.backup THEN 0 ELSE redo.newestPage,
+                      IF e.mode = "crash" THEN 0 ELSE control.minRec)
+
 OnBegin(e) ==
     /\ NotYetBegun
     /\ redo' = Redo!Start([tli |-> e.tli, lsn |-> e.lsn], e.mode, e.target_tli, control.minRec,
-                          IF e.mode = "crash" THEN 0 ELSE control.minRec)
-    /\ given' = [requested |-> e.requested, minRec |-> control.minRec, target |-> e.target,
-                 inclusive |-> e.inclusive, lsn |-> e.target_lsn, xid |-> e.target_xid,
-                 time |-> e.target_time, name |-> e.target_name]
+                          OnDisk(e))
+    /\ given' = [requested |-> e.requested, signalFile |-> e.signal_file, minRec |-> control.minRec,
+                 target |-> e.target, inclusive |-> e.inclusive, lsn |-> e.target_lsn,
+                 xid |-> e.target_xid, time |-> e.target_time, name |-> e.target_name]
     /\ reader' = ReaderAt(e.lsn) /\ pause' = "none"
     /\ UNCHANGED <<promote, next, stopAt, control, stream, pipeline>>
 
@@ -140,13 +150,13 @@ OnFlush(e) ==
 
 OnRead(e) ==
     /\ SingleReader
-    /\ reader' = [reader EXCEPT !.lsn = e.end, !.mustRead = FALSE]
+    /\ reader' = [reader EXCEPT !.lsn = e.end, !.failed = FALSE, !.mustRead = FALSE]
     /\ UNCHANGED <<redo, requests, facts, control, stream, pipeline>>
 
-\* Only crash recovery writes on after a torn record, and so must mark it.
+\* Only recovery without a signal file writes on after a torn record, and must mark it.
 OnNoRecord(e) ==
     /\ SingleReader
-    /\ reader' = [reader EXCEPT !.aborted = IF given.requested = "crash" THEN e.aborted ELSE 0]
+    /\ reader' = [reader EXCEPT !.failed = TRUE, !.aborted = IF given.signalFile THEN 0 ELSE e.aborted]
     /\ UNCHANGED <<redo, requests, facts, control, stream, pipeline>>
 
 \* The mode and the timeline change only once all that was read is applied.
@@ -155,8 +165,11 @@ DecideOnlyDrained == reader.lsn = redo.last.lsn /\ ~Redo!Applying(redo) /\ ~Ring
 \* Only a crash recovery that was asked for more switches.
 ArchiveIsRequested == Recovering /\ redo.mode = "crash" /\ given.requested # "crash"
 
+\* Only a read that has failed shows that pg_wal is used up.
+ReadHasFailed == reader.failed
+
 OnEnterArchive(e) ==
-    /\ ArchiveIsRequested /\ DecideOnlyDrained
+    /\ ArchiveIsRequested /\ DecideOnlyDrained /\ ReadHasFailed
     /\ redo' = Redo!SwitchMode(redo, given.requested, e.lsn)
     /\ UNCHANGED <<requests, facts, control, reader, stream, pipeline>>
 
@@ -207,6 +220,9 @@ OnWrite(e) ==
     ELSE /\ redo' = Redo!WritePage(redo, e.lsn)
          /\ UNCHANGED <<requests, facts, control, reader, stream, pipeline>>
 
+\* To truncate or remove a file is to put the record being replayed on disk.
+OnRemove(e) == OnWrite([lsn |-> Redo!ReplayEnd(redo)])
+
 \* The files are consistent only in archive recovery, past the end of any backup.
 PastBackup == Recovering /\ redo.mode # "crash" /\ ~control.backup
 
@@ -231,6 +247,11 @@ OnPause(e) ==
 OnPromote(e) ==
     promote' = TRUE /\ UNCHANGED <<redo, pause, facts, control, reader, stream, pipeline>>
 
+\* Recovery stops for its target just where pg_waldump puts that, and never ends short of it.
+AtTarget == Agrees("end", stopAt, redo.last.lsn)
+
+OnTarget(e) == AtTarget /\ Nothing
+
 \* Short of its target, a standby ends recovery only when it is promoted.
 StandbyIsPromoted == redo.mode = "standby" /\ redo.last.lsn # stopAt => promote
 
@@ -242,8 +263,14 @@ QuietAtEnd(e) == ~Ring!Held(lease) /\ ~e.receiving
 
 OnFinish(e) ==
     /\ BetweenRecords /\ QuietAtEnd(e) /\ StandbyIsPromoted /\ ArchiveWasTried
+    /\ given.target # "none" => AtTarget
     /\ redo' = Redo!Finish(redo, e.end, e.aborted)
     /\ UNCHANGED <<requests, facts, control, reader, stream, pipeline>>
+
+\* Archive recovery opens the server only if it has reached consistency.
+EndsConsistent == Redo!Ended(redo) /\ (given.signalFile => redo.consistent)
+
+OnEndAccepted(e) == EndsConsistent /\ Nothing
 
 -----------------------------------------------------------------------------
 (* Only patches/pipeline-redo emits these, so only it is held to them.     *)

@@ -11,6 +11,7 @@ from pgspec.server import Lab, Node, Settings
 
 ROWS = 400
 SMALL_SEGMENTS = "--wal-segsize=1"
+PAUSED = "select pg_get_wal_replay_pause_state() = 'paused'"
 
 _FORCED: Settings = {
     "wal_pipeline": True,
@@ -73,6 +74,19 @@ def wait_for_full_queue(lab: Lab, node: Node, startup_waits_for: str) -> None:
     if has_lease(lab):
         node.wait_until(waits, "WalPipelineReplay")
         node.wait_until("select queued_bytes > 32 * 1024 from pg_stat_recovery_pipeline")
+
+
+def pause(node: Node) -> None:
+    """Pause replay, and wait until that is confirmed."""
+    node.sql("select pg_wal_replay_pause()")
+    node.wait_until(PAUSED)
+
+
+def receive(standby: Node, primary: Node) -> str:
+    """Wait until the standby has all that the primary has flushed, and say where that ends."""
+    end: str = primary.value("select pg_current_wal_flush_lsn()::text")
+    standby.wait_until("select pg_last_wal_receive_lsn() >= %s::pg_lsn", end)
+    return end
 
 
 def set_delay(node: Node, delay: str) -> None:

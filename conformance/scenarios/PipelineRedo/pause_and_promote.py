@@ -1,7 +1,16 @@
 """A streaming standby is paused, resumed, paused with WAL queued, and promoted."""
 
-from pgspec.server import Lab, Node
-from scenarios.PipelineRedo import ROWS, insert, set_delay, started_primary, wait_for_full_queue
+from pgspec.server import Lab
+from scenarios.PipelineRedo import (
+    PAUSED,
+    ROWS,
+    insert,
+    pause,
+    receive,
+    set_delay,
+    started_primary,
+    wait_for_full_queue,
+)
 
 TRACED = "standby"
 EXPECT = [
@@ -15,8 +24,6 @@ EXPECT_OF = {
     "traced": [{"event": "Publish", "waits": True}, {"event": "Resume", "reason": "limit"}]
 }
 
-_PAUSED = "select pg_get_wal_replay_pause_state() = 'paused'"
-
 
 def run(lab: Lab) -> None:
     primary = started_primary(lab)
@@ -24,24 +31,18 @@ def run(lab: Lab) -> None:
     standby.catch_up(primary)
 
     # While replay is paused, WAL piles up. Replay then goes on to the first commit in it.
-    standby.sql("select pg_wal_replay_pause()")
-    standby.wait_until(_PAUSED)
+    pause(standby)
     set_delay(standby, "1d")
     primary.sql(insert(1), insert(1), insert(ROWS))
-    _receive(standby, primary)
+    receive(standby, primary)
     standby.sql("select pg_wal_replay_resume()")
     wait_for_full_queue(lab, standby, "RecoveryApplyDelay")
 
     standby.sql("select pg_wal_replay_pause()")
     set_delay(standby, "0")
     wait_for_full_queue(lab, standby, "RecoveryPause")
-    standby.wait_until(_PAUSED)
+    standby.wait_until(PAUSED)
     standby.expect("select count(*) from t", 0)
 
     standby.promote()
     standby.expect("select count(*) from t", ROWS + 2)
-
-
-def _receive(standby: Node, primary: Node) -> None:
-    lsn = primary.value("select pg_current_wal_flush_lsn()::text")
-    standby.wait_until("select pg_last_wal_receive_lsn() >= %s::pg_lsn", lsn)

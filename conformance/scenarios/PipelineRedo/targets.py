@@ -2,6 +2,7 @@
 
 from pgspec.server import Lab
 from scenarios.PipelineRedo import (
+    PAUSED,
     ROWS,
     archive_of,
     insert,
@@ -17,6 +18,7 @@ EXPECT = [
     *({"event": "Begin", "target": kind} for kind in ("immediate", "name", "time", "xid", "lsn")),
     {"event": "Control", "backup": True},
     {"event": "Pause", "state": "confirmed"},
+    {"event": "Target"},
     {"event": "Finish"},
 ]
 EXPECT_OF = {
@@ -46,7 +48,7 @@ def run(lab: Lab) -> None:
         ("recovery_target_xid", xid, 3),
     ):
         restored.start("-c", f"{setting}={value}")
-        restored.wait_until("select pg_get_wal_replay_pause_state() = 'paused'")
+        restored.wait_until(PAUSED)
         restored.expect("select count(*) from t", rows)
         restored.stop()
 

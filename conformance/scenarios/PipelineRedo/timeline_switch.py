@@ -1,7 +1,7 @@
 """A standby follows a promoted peer onto its timeline, and replays the switch again from disk."""
 
 from pgspec.server import Lab
-from scenarios.PipelineRedo import insert, started_primary
+from scenarios.PipelineRedo import insert, started_primary, valid
 
 TRACED = "follower"
 EXPECT = [
@@ -9,6 +9,7 @@ EXPECT = [
     {"event": "Flush", "tli": 2},
     {"event": "ApplyBegin", "tli": 2, "rmgr": "Heap"},
     {"event": "Begin", "tli": 1, "target_tli": 2},
+    {"event": "Write", "proc": "checkpointer", "lsn": valid},
 ]
 EXPECT_OF = {"traced": [{"event": "Grant", "tli": 2}, {"event": "Resume", "reason": "barrier"}]}
 
@@ -28,4 +29,9 @@ def run(lab: Lab) -> None:
     follower.stop("immediate")
     follower.start()
     follower.catch_up(peer)
-    follower.expect("select count(*) from t", 40)
+
+    # The restartpoint writes a page that is newer than its checkpoint record.
+    peer.sql("checkpoint", insert(1))
+    follower.catch_up(peer)
+    follower.sql("checkpoint")
+    follower.expect("select count(*) from t", 41)
