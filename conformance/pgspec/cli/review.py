@@ -59,7 +59,13 @@ _BUDGET, _BUDGET_ALONE = 20, 120
     help="After how long a server counts as hung.  [default: 60]",
 )
 @click.option("--keep-going", is_flag=True, help="Do not stop at the first finding.")
-@click.option("--no-reproducer", is_flag=True, help="Do not shrink a finding to a TAP test.")
+@click.option(
+    "--shrink",
+    type=click.IntRange(min=0, max=1_000_000),
+    default=360,
+    metavar="SECONDS",
+    help="For turning a finding into a TAP test; 0 makes none.  [default: 360]",
+)
 @click.option(
     "--jobs",
     "width",
@@ -80,7 +86,7 @@ def review_command(
     seed: int,
     patience: int,
     keep_going: bool,
-    no_reproducer: bool,
+    shrink: int,
     width: int | None,
     as_json: bool,
 ) -> None:
@@ -112,7 +118,7 @@ def review_command(
         seed=seed,
         patience=patience,
         keep_going=keep_going,
-        reproduce=not no_reproducer,
+        shrink=shrink,
         jobs=width or min(jobs.cores(), 4),
     )
     report = Report(as_json, "reviews")

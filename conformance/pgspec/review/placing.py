@@ -72,9 +72,11 @@ class Placer:
     def is_undisturbed(self, point: Point) -> bool:
         """Whether the lines from one neighbour to the other are as they were."""
         block, before, after = _surroundings(point)
+        if point.braced:
+            return not self._alignment.touches(block.lines)
         first = before.lines.stop - 1 if before else block.lines.start
         last = after.lines.start if after else block.lines.stop - 1
-        return not point.braced and not self._alignment.touches(range(first, last + 1))
+        return not self._alignment.touches(range(first, last + 1))
 
     def _places(self, point: Point) -> Iterator[Place]:
         """The best first."""

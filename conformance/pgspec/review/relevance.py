@@ -78,7 +78,8 @@ def _used(
             for name in definition.names:
                 defined[name].append(definition)
     foreign = [pattern for other in rules.values() for pattern in other.functions]
-    used = {name: name for name in defined if matches(name, rules[spec].functions)}
+    functions = [name for name, found in defined.items() if any(d.is_function for d in found)]
+    used = {name: name for name in functions if matches(name, rules[spec].functions)}
     queue = list(used)
     seen = set(used)
     for name in queue:

@@ -42,7 +42,7 @@ class Options:
     seed: int
     patience: float
     keep_going: bool = False
-    reproduce: bool = True
+    shrink: float
     jobs: int = 1
 
 
@@ -151,7 +151,7 @@ class _Session:
         """Each spec's first finding against the patches gets a reproducer."""
         findings, done = [], set()
         for finding in self.judge.findings:
-            if self._options.reproduce and not finding.already_there and finding.spec not in done:
+            if self._options.shrink and not finding.already_there and finding.spec not in done:
                 done.add(finding.spec)
                 finding = structs.replace(finding, reproducer=self._reproducer(finding))
             findings.append(finding)
@@ -202,6 +202,7 @@ class _Session:
                 built.base,
                 self._validator,
                 folder,
+                budget=self._options.shrink,
                 seed=self._options.seed,
             )
         except PgspecError as error:

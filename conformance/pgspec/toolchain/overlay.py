@@ -105,13 +105,14 @@ def _stripped(path: str, level: int) -> str:
 def _strip_level(tree: Tree, patch: Sequence[FileDiff]) -> int:
     """The -p of patch(1)."""
     paths = list(_paths(patch))
-    if all(path.startswith(("a/", "b/")) for path in paths):
-        return 1
+    least = int(all(path.startswith(("a/", "b/")) for path in paths))
     tops = {name.partition("/")[0] for name in tree.listed}
-    for level in range(_DEEPEST_STRIP):
-        if any(_stripped(path, level).partition("/")[0] in tops for path in paths):
+    for level in range(least, _DEEPEST_STRIP):
+        parts = [PurePosixPath(path).parts[level:] for path in paths]
+        # Many folders have a meson.build, so a name alone counts only if nothing more is stripped.
+        if any(rest[0] in tops for rest in parts if len(rest) > (level > least)):
             return level
-    return 0
+    return least
 
 
 def _apply_file(result: Applied, before: Tree, diff: FileDiff, strip: int, exact: bool) -> None:

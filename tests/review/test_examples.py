@@ -1,0 +1,81 @@
+"""The patches under examples/, on the real source and on real servers."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from pgspec import layout
+from pgspec.review import changes, csource, prepare, relevance, rules, submission
+from pgspec.toolchain import build, suites
+
+EXAMPLES = layout.ROOT / "examples"
+FAULTY = EXAMPLES / "size-cache" / "zero-on-create.patch"
+HARMLESS = sorted((EXAMPLES / "harmless").glob("*.patch"))
+RULES = rules.of_specs()
+
+
+def trace_calls(tree, name):
+    return sorted(re.findall(r"\b[A-Z_]+_TRACE\w*\(", tree.read(name)))
+
+
+@pytest.mark.server
+def test_the_examples_keep_every_trace_point_and_touch_every_spec():
+    precede = {name for spec in RULES.values() for name in spec.precede}
+    closest = set()
+    for path in [FAULTY, *HARMLESS]:
+        prepared = prepare.prepare(submission.read([str(path)]).patches, [], None, precede)
+        assert not prepared.before.changes, f"{path.name} is not written for plain PostgreSQL"
+        for name in prepared.patches[0].files:
+            assert trace_calls(prepared.merged, name) == trace_calls(prepared.base, name)
+        changed = changes.between(prepared.before, prepared.after)
+        closest.add(next(iter(relevance.touched(changed, prepared.after, RULES))))
+    assert closest == set(RULES)
+    assert len(HARMLESS) >= 10
+
+
+@pytest.mark.server
+def test_the_rules_name_code_that_exists():
+    source = build.source_tree("traced")
+    wanted = {name for spec in RULES.values() for name in spec.functions}
+    found = {
+        function.names[0]
+        for pattern in {pattern for spec in RULES.values() for pattern in spec.files}
+        for path in source.glob(pattern)
+        if path.suffix == ".c"
+        for function in csource.functions(path.read_text())
+    }
+    assert [name for name in wanted if not any(rules.matches(f, [name]) for f in found)] == []
+
+
+def review(pgspec, patch, out, *options):
+    code, printed, _ = pgspec("review", patch, "--out", out, "--json", *options)
+    answer = json.loads(printed)
+    assert "reviews" in answer, answer
+    return code, answer["reviews"][0]
+
+
+@pytest.mark.slow
+def test_generated_scenarios_alone_turn_the_posted_design_into_a_test(pgspec, tmp_path):
+    code, verdict = review(pgspec, FAULTY, tmp_path, "--generated-only")
+    assert code == 1
+    assert verdict["bounds"]["written_scenarios"] == 0
+    finding = verdict["findings"][0]
+    assert (finding["name"], finding["already_there"]) == ("CachedSizeExact", False)
+    reproducer = finding["reproducer"]
+    assert (reproducer["with_patch"], reproducer["without_patch"]) == ("fails", "passes")
+    assert "A TAP test fails with the patches" in (tmp_path / "mail.txt").read_text()
+    # Building stock would take minutes, and base differs only by trace points that are off.
+    stock = build.installed("stock") or build.install("base")
+    result, output = suites.run_file(Path(reproducer["test"]), stock, 600)
+    assert result.status == "passed", output
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("patch", HARMLESS, ids=lambda path: path.stem)
+def test_a_harmless_patch_passes(pgspec, tmp_path, patch):
+    code, verdict = review(pgspec, patch, tmp_path, "--budget", "1")
+    assert (code, verdict["verdict"]) == (0, "ok"), (verdict["problem"], verdict["findings"])
+    assert verdict["bounds"]["written_scenarios"]
+    assert verdict["bounds"]["reached_lines"]

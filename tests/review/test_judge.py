@@ -1,0 +1,74 @@
+"""What is held against a patch, given how a scenario fares with it and without."""
+
+import pytest
+
+from pgspec.review.judge import Judge
+from pgspec.review.runner import DIED, HUNG, Fault, Outcome
+from pgspec.review.verdict import Run
+from pgspec.verdicts import Recording
+
+FAULTS = {
+    "stale": Fault("property", "Exact", "Extend"),
+    "other": Fault("property", "Durable", "Write"),
+    "hung": Fault("misbehaved", HUNG),
+    "died": Fault("misbehaved", DIED),
+}
+
+
+def outcome(word, scenario="s"):
+    recording = Recording(
+        spec="A", scenario=scenario, build="b", verdict="recorded", exit_code=0, problem=word
+    )
+    fate = "failed" if word in FAULTS else "passed" if word == "ok" else "no-verdict"
+    run = Run(
+        spec="A", scenario=scenario, summary="", generated=False, outcome=fate, recording=recording
+    )
+    return Outcome(run, FAULTS.get(word), is_thin=word == "thin")
+
+
+def consider(judge, patched, base, scenario="s"):
+    """Each build's outcomes in turn. All of them must be asked for, and no more."""
+    ours, theirs = ([outcome(w, scenario) for w in words.split()] for words in (patched, base))
+    judge.consider(ours.pop(0), lambda: ours.pop(0), lambda: theirs.pop(0))
+    assert not ours + theirs
+    return judge
+
+
+@pytest.mark.parametrize(
+    ("patched", "base", "findings", "note"),
+    [
+        ("ok", "", [], ""),
+        ("stale stale", "ok ok", [("Exact", False)], ""),
+        ("stale stale", "other other", [("Exact", False)], ""),
+        ("stale", "stale", [("Exact", True)], "nothing past the fault"),
+        ("stale stale", "ok stale", [("Exact", True)], "nothing past the fault"),
+        ("stale ok ok ok", "ok ok ok", [("Exact", False)], "It is a race"),
+        ("died ok ok ok", "ok ok ok", [("died", False)], "It is a race"),
+        ("hung hung", "ok ok", [("hung", False)], ""),
+        ("hung ok ok ok", "ok ok ok", [], "not held against"),
+        ("thin", "", [], "conforms, but shows less"),
+        ("gap ok", "", [], ""),
+        ("gap gap", "gap", [], "the base cannot run it"),
+    ],
+)
+def test_blame(patched, base, findings, note):
+    judge = consider(Judge(), patched, base)
+    assert [(finding.name, finding.already_there) for finding in judge.findings] == findings
+    assert judge.has_blamed == any(not old for _, old in findings)
+    assert [note in text for text in judge.notes] == ([True] if note else [])
+    assert not judge.problems
+
+
+def test_a_trace_that_is_incomplete_only_with_the_patches_gives_no_verdict():
+    judge = consider(Judge(), "gap gap", "ok")
+    assert (judge.findings, judge.problems) == ([], ["A/s: gap"])
+
+
+def test_a_fault_of_the_base_excuses_only_its_own_scenario():
+    judge = consider(Judge(), "stale", "stale", "old")
+    consider(judge, "stale stale", "ok ok", "new")
+    consider(judge, "stale", "ok", "newer")
+    assert [(f.run.scenario, f.also_in, f.already_there) for f in judge.findings] == [
+        ("new", ["newer"], False),
+        ("old", [], True),
+    ]
