@@ -144,11 +144,13 @@ class Drop(Move):
 
 @dataclass(frozen=True)
 class WriteVM(Move):
+    passive = True
     words = "The primary writes the visibility map's buffer out."
 
 
 @dataclass(frozen=True)
 class Damage(Move):
+    passive = True
     words = "Recovery finds the FSM's file damaged: it is larger than a segment."
 
 
@@ -163,6 +165,8 @@ class _OnFork(Move):
 
 @dataclass(frozen=True)
 class Keep(_OnFork):
+    passive = True
+
     @property
     def words(self) -> str:
         return (
@@ -180,6 +184,8 @@ class Read(_OnFork):
 
 @dataclass(frozen=True)
 class Evict(_OnFork):
+    passive = True
+
     @property
     def words(self) -> str:
         return f"The standby evicts the buffers of the {FORK_NAMES[self.fork]}."

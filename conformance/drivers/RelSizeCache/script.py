@@ -12,6 +12,13 @@ from pgspec.scenario.catalog import Pattern
 
 _FORK_NUMBERS = {"main": 0, "fsm": 1, "vm": 2, "init": 3}
 _MORE_THAN_A_SEGMENT = 1100 << 20
+# A relation's name has its case's number.
+_IDENTIFY = s.Identify(
+    "primary",
+    "SELECT substr(relname, 2), concat_ws('/', coalesce(nullif(reltablespace, 0), dattablespace),"
+    " d.oid, relfilenode) FROM pg_class, pg_database d"
+    " WHERE relname ~ '^t[0-9]+$' AND datname = current_database()",
+)
 _RECORDS: dict[type[Move], str] = {
     m.Create: "create",
     m.CreateUnlogged: "create",
@@ -183,12 +190,15 @@ class _Batch:
         self._behind = False
 
     def steps(self) -> Iterator[s.Step]:
+        identify = [_IDENTIFY] if len(self._cases) > 1 else []
         yield from self._set_up()
         for number, move in interleaved(self._cases):
             if not isinstance(move, m.NoPageImages | m.SmallPool | m.Existing | m.ExistingUnlogged):
                 yield s.Note(move.words)
             if isinstance(move, m.Read | m.Evict | m.Restart):
                 yield from self._catch_up()
+            if isinstance(move, m.Drop | m.Crash):
+                yield from identify
             if number is None:
                 yield from self._shared(move)
                 for actor in self._actors:
@@ -196,6 +206,8 @@ class _Batch:
             else:
                 yield from self._actors[number].steps(move)
             self._behind |= not isinstance(move, m.Read | m.Evict)
+        if self._standby:
+            yield from identify
         yield from self._catch_up()
         yield from (check for actor in self._actors for check in actor.checks.after_replay())
         if self._standby:

@@ -1,5 +1,6 @@
 """Commands that play a spec's behaviours on real servers: generate and reproduce."""
 
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from pgspec.generate import driver
 from pgspec.generate.reproducer import DEFAULT_BUDGET_SECONDS, Reproduction
 from pgspec.review.verdict import Reproducer
 from pgspec.scenario import catalog, record
-from pgspec.toolchain import build
+from pgspec.toolchain import build, incremental
 from pgspec.trace.validate import Validator
 
 _tracing_flavour = click.Choice(["base", "traced", "traced-opt"])
@@ -80,9 +81,10 @@ def generate_command(
     for name in specs:
         driver.load(name)
     label = record.OWN_BUILD if bindir or patches else flavour or "traced"
-    bindir = bindir or build.install(flavour or "traced", patches).bindir
     report = Report(as_json, "recordings", "traces", "pairs")
-    with Validator() as validator:
+    with ExitStack() as stack:
+        bindir = bindir or stack.enter_context(_built(flavour or "traced", patches)).bindir
+        validator = stack.enter_context(Validator())
         for name in specs:
             plan = generate.scenarios(name, seed, budget)
             for scenario in plan:
@@ -172,7 +174,7 @@ def reproduce_command(
     properties = _broken_by(spec, variant, broken) if variant is not None else []
     failed = _scenario(name, scenario) if scenario is not None else None
     base = build.install(against or flavour)
-    patched = replace(base, bindir=bindir.resolve()) if bindir else build.install(flavour, patches)
+    own = nullcontext(replace(base, bindir=bindir.resolve())) if bindir else None
     report = Report(as_json, "reproducers")
 
     def add(origin: str, reproducer: Reproducer) -> None:
@@ -180,13 +182,17 @@ def reproduce_command(
         result = Reproduction(spec=name, origin=origin, exit_code=code, reproducer=reproducer)
         report.add("reproducers", result, _told)
 
-    with Validator() as validator:
+    with own or _built(flavour, patches) as patched, Validator() as validator:
         rest = patched, base, validator, out, budget, seed
         if failed:
             add(failed.name, generate.reproduce(failed, *rest))
         for each in properties:
             add(f"{variant}, {each}", generate.reproduce_variant(spec, str(variant), each, *rest))
     report.finish()
+
+
+def _built(flavour: str, patches: tuple[Path, ...]) -> AbstractContextManager[build.Install]:
+    return incremental.patched(flavour, patches) if patches else nullcontext(build.install(flavour))
 
 
 def _broken_by(spec: manifest.Spec, variant: str, chosen: str | None) -> list[str]:

@@ -26,6 +26,8 @@ class Move:
 
     # It happens to the whole server, and so to all the cases of a batch at once.
     shared: ClassVar[bool] = False
+    # It only arranges conditions, and so is unlikely to bring damage to light.
+    passive: ClassVar[bool] = False
 
     @property
     def label(self) -> str:

@@ -12,6 +12,7 @@ from pgspec.generate import steps as s
 
 _WIDTH = 78
 _TAB = 4
+_FOLDERS = {"injection_points": "src/test/modules"}
 
 _PREAMBLE = """\
 use strict;
@@ -125,7 +126,8 @@ def tap_test(script: s.Script, introduction: Sequence[str]) -> str:
             helpers += code
     paragraphs = [*introduction]
     if needed := extensions(script):
-        paragraphs.append(f"These extensions must be installed: {', '.join(needed)}.")
+        folders = " ".join(_FOLDERS.get(name, "contrib") + f"/{name}" for name in needed)
+        paragraphs.append(f"With make, EXTRA_INSTALL must include: {folders}")
     header = "\n#\n".join("\n".join(_comment(paragraph)) for paragraph in paragraphs)
     imports = "use Time::HiRes;\n" if "Time::HiRes" in helpers else ""
     text = "\n".join(body).strip("\n")
@@ -133,11 +135,11 @@ def tap_test(script: s.Script, introduction: Sequence[str]) -> str:
 
 
 def extensions(script: s.Script) -> list[str]:
-    """Those that a script creates."""
+    """Those that a script creates, whatever the build."""
     return sorted(
         {
             statement.split()[-1]
-            for step in s.flattened(script.steps)
+            for step in _unconditional(script.steps)
             if isinstance(step, s.Sql)
             for statement in step.statements
             if isinstance(statement, str) and statement.lower().startswith("create extension ")
@@ -297,6 +299,8 @@ class _Printer:
             case s.ResizeFile():
                 path = f"{node}->data_dir . '/' . {quoted(step.path)}"
                 yield _call("truncate", path, str(step.size), tail=' or die "truncate: $!"')
+            case s.Identify():
+                pass
             case s.When():
                 yield from self._when(step)
             case s.Check():

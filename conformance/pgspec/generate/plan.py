@@ -18,10 +18,15 @@ from pgspec.server import Lab
 
 @dataclass(frozen=True, kw_only=True)
 class Generated(Scenario):
-    """A scenario that knows what it was made from, and so can be shrunk."""
+    """A scenario that knows what it was made from, and so can be shrunk.
+
+    Its runs note the case that `owns` each traced object, and those that answered `wrongly`.
+    """
 
     driver: Driver
     cases: Sequence[Case]
+    owns: dict[str, int]
+    wrongly: set[int]
 
 
 class Coverage(Struct, frozen=True, kw_only=True):
@@ -113,12 +118,21 @@ def as_scenario(
 ) -> Generated:
     """A batch as a scenario, which calls `completed` when it has run to its end."""
     script = chosen.script(cases)
+    owns: dict[str, int] = {}
+    wrongly: set[int] = set()
 
     def run(lab: Lab) -> None:
-        wrong = play.play(script, lab, tracing=True)
+        player = play.Player(lab, tracing=True)
+        try:
+            player.run(script)
+        finally:
+            owns.update(player.owners)
+            wrongly.update(
+                w.check.case for w in player.wrong if w.check and w.check.case is not None
+            )
         completed(name, cases)
-        if wrong:
-            raise play.complaint(wrong)
+        if player.wrong:
+            raise play.complaint(player.wrong)
 
     count = "One behaviour" if len(cases) == 1 else f"{len(cases)} behaviours"
     return Generated(
@@ -131,4 +145,6 @@ def as_scenario(
         expect_of={},
         driver=chosen,
         cases=cases,
+        owns=owns,
+        wrongly=wrongly,
     )

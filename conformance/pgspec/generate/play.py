@@ -36,6 +36,7 @@ class Player:
 
     def __init__(self, lab: Lab, tracing: bool) -> None:
         self.wrong: list[WrongAnswer] = []
+        self.owners: dict[str, int] = {}
         self.check: s.Check | None = None
         self._lab = lab
         self._tracing = tracing
@@ -48,12 +49,25 @@ class Player:
         try:
             self._take_all(script.steps)
         finally:
+            self._stop_asking()
             for _, session in self._sessions.values():
                 session.close()
 
     def _take_all(self, steps: Iterable[s.Step]) -> None:
         for step in steps:
+            if not isinstance(step, s.Check | s.Note) and not self._only_asks(step):
+                self._stop_asking()
             self._take(step)
+
+    def _only_asks(self, step: s.Step) -> bool:
+        """Checks that follow each other share a session: connecting costs more than most."""
+        plain = isinstance(step, s.Remember) or (isinstance(step, s.Expect) and not step.setup)
+        return plain and self.check is not None
+
+    def _stop_asking(self) -> None:
+        for node in self._lab.nodes:
+            if asking := self._sessions.pop(_asker(node), None):
+                asking[1].close()
 
     def _take(self, step: s.Step) -> None:
         nodes = self._lab.nodes
@@ -82,7 +96,8 @@ class Player:
             case s.Sql():
                 self._answer(step.node, step.statements, step.session)
             case s.Remember():
-                self._texts[step.variable] = self._answer(step.node, [step.query], step.session)
+                name = step.session or (_asker(step.node) if self._only_asks(step) else None)
+                self._texts[step.variable] = self._answer(step.node, [step.query], name)
             case s.Expect():
                 self._expect(step)
             case s.Launch():
@@ -109,6 +124,11 @@ class Player:
                 self._write(step.node, step.path, self._files[step.saved] if step.saved else None)
             case s.ResizeFile():
                 os.truncate(self._path(step.node, step.path), step.size)
+            case s.Identify():
+                if self._tracing:
+                    for row in self._answer(step.node, [step.query]).splitlines():
+                        number, _, name = row.partition("|")
+                        self.owners[name] = int(number)
             case s.When():
                 if self._answer(step.node, [step.query]) == "t":
                     self._take_all(step.steps)
@@ -183,7 +203,9 @@ class Player:
         return b"\n".join(rows).decode(errors="replace")
 
     def _expect(self, step: s.Expect) -> None:
-        answer, wanted = self._answer(step.node, [*step.setup, step.query]), self._text(step.wanted)
+        session = _asker(step.node) if self._only_asks(step) else None
+        answer = self._answer(step.node, [*step.setup, step.query], session)
+        wanted = self._text(step.wanted)
         if answer != wanted:
             query = " ".join(self._text(step.query).split())
             said = f"{step.node} answered {answer!r}, not {wanted!r}, to: {query}"
@@ -224,11 +246,8 @@ class Player:
             unprivileged.give(path)
 
 
-def play(script: s.Script, lab: Lab, tracing: bool) -> list[WrongAnswer]:
-    """Run a script, and return its wrong answers. Raises if a server dies or hangs."""
-    player = Player(lab, tracing)
-    player.run(script)
-    return player.wrong
+def _asker(node: str) -> str:
+    return f"checks on {node}"
 
 
 def complaint(wrong: Sequence[WrongAnswer]) -> Misbehaved:

@@ -1,8 +1,10 @@
 """From a failing run or a counterexample to the shortest failing case, and a TAP test for it."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -12,20 +14,23 @@ from pgspec import files, manifest, progress
 from pgspec.errors import BadInput
 from pgspec.generate import driver, perl, selection, trial, walks
 from pgspec.generate.driver import Case, Driver, Source, Unplayable
+from pgspec.generate.extension import extensions
 from pgspec.generate.plan import Generated
 from pgspec.generate.shrink import shrink
-from pgspec.generate.trial import Failure, Hunt
+from pgspec.generate.trial import Failure, Hunt, Inconclusive
 from pgspec.model import check, tlc
 from pgspec.review.verdict import Reproducer
 from pgspec.scenario.catalog import Scenario
 from pgspec.toolchain import process, suites
 from pgspec.toolchain.build import Install
 from pgspec.trace.validate import Validator
+from pgspec.verdicts import Rejection
 
 DEFAULT_BUDGET_SECONDS = 300.0
 
-# By what share of the budget a rejected case must be shrunk, and visible damage be found.
-_CORE_SHARE = 0.35
+# By what share of the budget a rejected case must be found, and shrunk; and visible damage found.
+_REJECTION_SHARE = 0.3
+_CORE_SHARE = 0.4
 _SEARCH_SHARE = 0.75
 _TESTS_TRIED = 3
 _FAILURES_OF_BASE_TRIED = 5
@@ -51,29 +56,38 @@ def reproduce(
     out: Path,
     budget: float = DEFAULT_BUDGET_SECONDS,
     seed: int = 0,
+    rejection: Rejection | None = None,
 ) -> Reproducer:
     """For a scenario that has failed on `patched`. A test is written to the folder `out`.
 
     Only generated scenarios can be shrunk, so for another they are searched for a failure.
+    The `rejection` of the scenario's trace, if there is one, spares running it all again.
     """
     if not driver.has_driver(scenario.spec):
         return Reproducer(note=f"No scenarios are generated for {scenario.spec}, to shrink.")
-    if isinstance(scenario, Generated):
-        search = _Search(scenario.spec, scenario.driver, patched, base, out, budget, seed)
-        batches: Sequence[Sequence[Case]] = [scenario.cases]
-        nothing = "The scenario did not fail again"
-    else:
-        search = _Search(
-            scenario.spec, driver.load(scenario.spec), patched, base, out, budget, seed
-        )
-        batches = list(selection.covering(search.pool(), search.driver.batch))
-        nothing = "Only a generated scenario can be shrunk, and none was found that fails"
+    generated = scenario if isinstance(scenario, Generated) else None
+    chosen = generated.driver if generated else driver.load(scenario.spec)
+    search = _Search(scenario.spec, chosen, patched, base, out, budget, seed)
     with progress.task(f"Looking for a reproducer of {scenario.spec}/{scenario.name}"):
-        if found := search.visible(batches[:1]):
-            return found
+        if generated:
+            cases = generated.cases
+            wrong = sorted(
+                (cases[n] for n in sorted(generated.wrongly)), key=lambda c: len(c.moves)
+            )
+            if found := search.visible(
+                [[case] for case in wrong] or ([] if rejection else [cases])
+            ):
+                return found
+            owner = generated.owns.get(str(rejection.object)) if rejection else None
+            batches: Batches = [cases] if owner is None else [[cases[owner]], cases]
+            sorry = "No behaviour of the scenario failed again by itself."
+        else:
+            batches = selection.covering(search.pool, chosen.batch)
+            sorry = "Only a generated scenario can be shrunk, and none was found that fails."
         if rejected := search.rejected(batches, validator):
             return search.extended(*rejected)
-        return search.visible(batches[1:]) or search.nothing([], f"{nothing}.")
+        others = selection.covering(search.pool, chosen.batch)
+        return search.visible(others) or search.nothing([], sorry)
 
 
 def reproduce_variant(
@@ -133,10 +147,12 @@ class _Search:
         self._title = title
         self._started = time.monotonic()
         self._budget = budget
+        self._hunts: list[Hunt] = []
         self._finder = self._hunt(trial.from_outside(chosen, patched.bindir), _SEARCH_SHARE)
         self._setbacks: list[Reproducer] = []
         self._on_base: list[Case] = []
 
+    @cached_property
     def pool(self) -> list[Case]:
         return walks.cases(self.driver, self._seed)
 
@@ -145,8 +161,7 @@ class _Search:
         if self._has_given_up():
             return None
         for case, failure in self._finder.failing(batches):
-            on_base = trial.from_outside(self.driver, self._base.bindir)([case])
-            if any(other.name == failure.name for other in on_base):
+            if _fails_too(trial.from_outside(self.driver, self._base.bindir), case, failure):
                 self._on_base.append(case)
             elif (result := self._tested(case, failure, note)).test:
                 return result
@@ -162,16 +177,16 @@ class _Search:
             trial.by_trace(self._spec, self.driver, install.bindir, validator)
             for install in (self._patched, self._base)
         )
-        hunt = self._hunt(patched, _CORE_SHARE)
+        hunt = self._hunt(patched, _REJECTION_SHARE)
         for case, failure in islice(hunt.failing(batches), _FAILURES_OF_BASE_TRIED):
-            if any(other.name == failure.name for other in base([case])):
+            if _fails_too(base, case, failure):
                 self._on_base.append(case)
             else:
-                return self._shrunk(hunt, case, failure)
+                return self._shrunk(self._hunt(patched, _CORE_SHARE), case, failure)
         return None
 
     def extended(self, core: Case, rejection: Failure | None) -> Reproducer:
-        """Look among the spec's behaviours, those like `core` first, for damage that shows."""
+        """Add moves of the spec to `core` until there is damage that shows."""
         if rejection:
             began = f"A shorter run already fails {rejection.name}, with nothing to see yet."
             sorry = f"These steps fail {rejection.name}, but no damage was seen from outside"
@@ -179,27 +194,38 @@ class _Search:
             began = "The counterexample alone left nothing to see."
             sorry = "The counterexample shows no fault in this build, and no damage was seen"
         before = self._finder.cases_run
-        batches = chain([[core]], _relatives(core, self.pool(), self.driver.batch))
+        if rejection and (found := self.visible([[core]])):
+            return found
+        batches = extensions(core, self.pool, self.driver.can_play, self.driver.batch)
         if found := self.visible(batches, f"{began} It was extended with steps of the spec."):
             return found
-        others = max(self._finder.cases_run - before - 1, 0)
-        return self.nothing(_words(core), f"{sorry}, there or in {others:,} other behaviours.")
+        others = self._finder.cases_run - before
+        return self.nothing(_words(core), f"{sorry} in {others:,} behaviours.")
 
     def nothing(self, steps: list[str], note: str) -> Reproducer:
         """The result if there is no test to offer."""
         if self._setbacks:
             return self._setbacks[0]
+        if problem := next((hunt.problem for hunt in self._hunts if hunt.problem), None):
+            note += f" Not every run came to a verdict: {problem}"
         if self._on_base and not steps:
             note = "What fails here fails without the patch as well, so no test tells them apart."
             return Reproducer(steps=_words(self._on_base[0]), note=note)
-        ran_out = " The search ran out of time." if self._finder.cut_short else ""
-        return Reproducer(steps=steps, note=note + ran_out)
+        if any(hunt.cut_short for hunt in self._hunts):
+            late = f"The search ran out of its {self._budget:.0f} s"
+            note = (
+                f"{note} {late}."
+                if steps
+                else f"{late} before it had found a behaviour that fails."
+            )
+        return Reproducer(steps=steps, note=note)
 
     def _has_given_up(self) -> bool:
         return len(self._setbacks) >= _TESTS_TRIED or len(self._on_base) >= _FAILURES_OF_BASE_TRIED
 
     def _hunt(self, judge: trial.Judge, share: float) -> Hunt:
-        return Hunt(judge, self.driver.batch, self._started + share * self._budget)
+        self._hunts.append(Hunt(judge, self.driver.batch, self._started + share * self._budget))
+        return self._hunts[-1]
 
     def _shrunk(self, hunt: Hunt, case: Case, failure: Failure) -> tuple[Case, Failure]:
         short = shrink(case, self.driver.can_play, lambda cases: hunt.first(cases, failure.name))
@@ -234,6 +260,12 @@ class _Search:
         )
 
 
+def _fails_too(judge: trial.Judge, case: Case, failure: Failure) -> bool:
+    with suppress(Inconclusive):
+        return any(other.name == failure.name for other in judge([case]))
+    return False
+
+
 def _words(case: Case) -> list[str]:
     return [move.words for move in case.moves]
 
@@ -255,23 +287,3 @@ def _outcome(test: Path, install: Install) -> tuple[Literal["fails", "passes", "
         return "not-run", ""
     before_summary = output.partition("Dubious, test returned")[0]
     return "fails" if result.status == "failed" else "passes", process.tail(before_summary, 12)
-
-
-def _relatives(core: Case, pool: Sequence[Case], size: int) -> Iterator[list[Case]]:
-    """Batches of the cases that have the core's own kinds of move, in its order; then the rest.
-
-    The damage may show only under other conditions, so its source takes turns with the others.
-    """
-    kinds = [type(move) for move in core.moves if not move.shared]
-    near: list[Case] = []
-    far: list[Case] = []
-    rest: list[Case] = []
-    for case in pool:
-        theirs = map(type, case.moves)
-        if all(kind in theirs for kind in kinds):
-            (near if case.source.model == core.source.model else far).append(case)
-        else:
-            rest.append(case)
-    turns = zip_longest(selection.exhausting(near, size), selection.exhausting(far, size))
-    yield from filter(None, chain.from_iterable(turns))
-    yield from selection.exhausting(rest, size)

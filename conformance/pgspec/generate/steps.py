@@ -237,6 +237,17 @@ class ResizeFile:
 
 
 @dataclass(frozen=True)
+class Identify:
+    """The query gives rows of a case's number and an object of its, as traces name that.
+
+    A rejection then points to its case, which spares a search. Tests leave this step out.
+    """
+
+    node: str
+    query: Text
+
+
+@dataclass(frozen=True)
 class When:
     """Steps for a build on which the query gives true, such as one with some setting."""
 
@@ -260,7 +271,7 @@ class Check:
 Step = (
     Note | Init | Backup | Configure | Start | Stop | AwaitExit | Reload | Promote | Signal
     | Sql | Remember | Expect | Launch | Join | Close | WaitUntil | WaitForLog | CatchUp
-    | WriteFile | SaveFile | RestoreFile | ResizeFile | When | Check
+    | WriteFile | SaveFile | RestoreFile | ResizeFile | Identify | When | Check
 )  # fmt: skip
 
 
@@ -283,14 +294,6 @@ class Script:
 def parts(text: Text) -> tuple[str | Var, ...]:
     """A text's strings and variables, in order."""
     return text if isinstance(text, tuple) else (text,)
-
-
-def flattened(steps: Iterable[Step]) -> Iterator[Step]:
-    """Every step, with those inside it."""
-    for step in steps:
-        yield step
-        if isinstance(step, When | Check):
-            yield from flattened(step.steps)
 
 
 def _with_only(steps: Iterable[Step], check: str | None) -> list[Step]:

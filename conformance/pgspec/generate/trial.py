@@ -32,6 +32,10 @@ class Failure:
     claim: str = ""
 
 
+class Inconclusive(Exception):
+    """A script could not run, or its trace could not be judged. That shows nothing."""
+
+
 Judge = Callable[[Sequence[Case]], list[Failure]]
 
 
@@ -49,8 +53,9 @@ def from_outside(driver: Driver, bindir: Path) -> Judge:
                 ended = [
                     Failure(how, str(error), check=player.check.name if player.check else None)
                 ]
-            except (psycopg.Error, NoVerdict):
-                pass  # the script could not run, which shows nothing
+            except (psycopg.Error, NoVerdict, FileNotFoundError) as error:
+                if not player.wrong:
+                    raise Inconclusive(str(error)) from error
         return [
             Failure(w.check.name, w.message, w.check.case, w.check.name, w.claim)
             if w.check
@@ -65,13 +70,20 @@ def by_trace(spec: str, driver: Driver, bindir: Path, validator: Validator) -> J
     """Finds a trace that the spec rejects."""
 
     def judge(cases: Sequence[Case]) -> list[Failure]:
-        scenario = plan.as_scenario(spec, "trial", driver, cases).within(PATIENCE_SECONDS)
+        scenario = plan.as_scenario(spec, "trial", driver, cases)
         with scratch.folder("trial") as out:
-            trace = record.record(scenario, bindir, record.OWN_BUILD, out).trace
-            rejection = validator.validate(trace).rejection if trace else None
-        return (
-            [Failure(rejection.name, rejection.because or rejection.meaning)] if rejection else []
-        )
+            bounded = scenario.within(PATIENCE_SECONDS)
+            recording = record.record(bounded, bindir, record.OWN_BUILD, out)
+            if recording.trace is None:
+                raise Inconclusive(recording.problem)
+            validation = validator.validate(recording.trace)
+        if (rejection := validation.rejection) is None:
+            if validation.exit_code:
+                raise Inconclusive(validation.problem)
+            return []
+        return [
+            Failure(rejection.name, rejection.meaning, scenario.owns.get(str(rejection.object)))
+        ]
 
     return judge
 
@@ -82,6 +94,7 @@ class Hunt:
     def __init__(self, judge: Judge, batch: int, deadline: float) -> None:
         self.cases_run = 0
         self.cut_short = False
+        self.problem = ""
         self._judge = judge
         self._batch = batch
         self._deadline = deadline
@@ -116,8 +129,8 @@ class Hunt:
         if len(batch) == 1:
             yield from ((batch[0], failure) for failure in failures[:1])
             return
-        named = sorted({f.case for f in failures if f.case is not None})
-        suspects: list[Sequence[Case]] = [[batch[number]] for number in named]
+        named = [batch[n] for n in sorted({f.case for f in failures if f.case is not None})]
+        suspects: list[Sequence[Case]] = [[c] for c in sorted(named, key=lambda c: len(c.moves))]
         if any(failure.case is None for failure in failures):
             # The first case is the one to prefer, and is often enough.
             half = (len(batch) + 1) // 2
@@ -129,8 +142,12 @@ class Hunt:
             yield from self._culprits(part, name)
 
     def _run(self, batch: Sequence[Case]) -> list[Failure]:
-        if len(batch) > 1:
-            return self._judge(batch)
-        if batch[0] not in self._alone:
-            self._alone[batch[0]] = self._judge(batch)
-        return self._alone[batch[0]]
+        if len(batch) == 1 and batch[0] in self._alone:
+            return self._alone[batch[0]]
+        try:
+            failures = self._judge(batch)
+        except Inconclusive as error:
+            self.problem, failures = self.problem or str(error), []
+        if len(batch) == 1:
+            self._alone[batch[0]] = failures
+        return failures

@@ -1,0 +1,102 @@
+"""A script means the same in a lab and as a TAP test."""
+
+import pytest
+
+from pgspec.generate import perl, play
+from pgspec.generate import steps as s
+from pgspec.server import open_lab
+from pgspec.toolchain import build, suites
+
+pytestmark = pytest.mark.slow
+
+POINT = "checkpoint-before-old-wal-removal"
+AWKWARD = "$x @y {it's} \\"
+
+
+def every_step():
+    pid, lsn, saved, missing, answer = map(s.Var, ("pid", "lsn", "saved", "missing", "answer"))
+    literal = "'" + AWKWARD.replace("'", "''") + "'"
+    yield from (
+        s.Note("Settings, text and files."),
+        s.Init("primary", {"restart_after_crash": True}, checksums=False, archives=True),
+        s.Start("primary", traced=False),
+        s.Configure("primary", {"my.text": AWKWARD}),
+        s.Reload("primary"),
+        s.WaitUntil("primary", f"SELECT current_setting('my.text', true) = {literal}"),
+        s.Expect(
+            "primary", f"SELECT {literal}, NULL UNION ALL SELECT 'b', 2", f"{AWKWARD}|\nb|2", "rows"
+        ),
+        s.WriteFile("primary", "file", "content"),
+        s.SaveFile(saved, "primary", "file"),
+        s.SaveFile(missing, "primary", "none"),
+        s.ResizeFile("primary", "file", 3),
+        s.RestoreFile(saved, "primary", "copy"),
+        s.Expect(
+            "primary", "SELECT pg_read_file('file'), pg_read_file('copy')", "con|content", "files"
+        ),
+        s.RestoreFile(missing, "primary", "file"),
+        s.Expect("primary", "SELECT pg_read_file('file', true) IS NULL", "t", "it is gone"),
+        s.When("primary", "SELECT true", [s.Remember(answer, "primary", "SELECT 6\n* 7")]),
+        s.When("primary", "SELECT false", [s.Sql("primary", ["SELECT 1 / 0"])]),
+        s.Expect("primary", "SELECT 42", answer, "a block's variable lasts", ["SET jit = off"]),
+        s.Note("An interleaving."),
+        s.Sql("primary", ["CREATE EXTENSION injection_points", "CREATE TABLE t AS SELECT 1 AS i"]),
+        s.Sql("primary", [f"SELECT injection_points_attach('{POINT}', 'wait')"]),
+        s.Launch("primary", "CHECKPOINT", "other"),
+        s.WaitUntil(
+            "primary", f"SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = '{POINT}'"
+        ),
+        s.Sql(
+            "primary",
+            [f"SELECT injection_points_{verb}('{POINT}')" for verb in ("detach", "wakeup")],
+        ),
+        s.Join("other"),
+        s.Launch("primary", "SELECT 1 / 0", "other"),
+        s.Join("other", may_fail=True),
+        s.Sql("primary", ["SELECT 1"], "other"),
+        s.Close("other"),
+        s.Note("Backups, a target and promotion."),
+        s.Backup("standby", "primary", streams=True),
+        s.Backup("restored", "primary", restores=True, standby=False),
+        s.Remember(lsn, "primary", "SELECT pg_create_restore_point('here')"),
+        s.Sql("primary", ["INSERT INTO t VALUES (2)", "SELECT pg_switch_wal()"]),
+        s.Start("standby", wait=False),
+        s.CatchUp("standby", "primary"),
+        s.Promote("standby"),
+        s.Expect("standby", "SELECT sum(i), pg_is_in_recovery() FROM t", "3|f", "it is promoted"),
+        s.Stop("standby", "immediate"),
+        s.Note("A signal."),
+        s.Remember(
+            pid, "primary", "SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'"
+        ),
+        s.Signal("primary", pid, "KILL"),
+        s.WaitForLog("primary", "ready to accept connections", 2),
+        s.Stop("primary"),
+        s.Configure(
+            "restored", {"recovery_target_lsn": lsn, "recovery_target_timeline": "current"}
+        ),
+        s.Configure("restored", {"recovery_target_action": "shutdown"}),
+        s.Start("restored", wait=False),
+        s.AwaitExit("restored"),
+        s.WaitForLog("restored", "shutdown at recovery target"),
+        s.Configure("restored", {"recovery_target_action": "pause"}),
+        s.Start("restored"),
+        s.WaitUntil("restored", "SELECT pg_get_wal_replay_pause_state() = 'paused'"),
+        s.Expect("restored", "SELECT sum(i) FROM t", "1", "it stops at the target"),
+        s.Check("wrong", [s.Expect("restored", "SELECT 1", "2", "one is two")], 0),
+    )
+
+
+def test_both_take_every_step_and_see_the_same_wrong_answer(tmp_path):
+    install = build.install("base")
+    script = s.Script(list(every_step()), "primary", [])
+    with open_lab(install.bindir, lambda _node: {"fsync": False}) as lab:
+        player = play.Player(lab, tracing=True)
+        player.run(script)
+    assert [wrong.claim for wrong in player.wrong] == ["one is two"]
+
+    (test := tmp_path / "every_step.pl").write_text(perl.tap_test(script, ["Every step."]))
+    result, output = suites.run_file(test, install)
+    assert result.status == "failed"
+    assert "not ok 7 - one is two" in output, output
+    assert "Failed 1/7 subtests" in output, output
