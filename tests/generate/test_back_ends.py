@@ -18,7 +18,13 @@ def every_step():
     literal = "'" + AWKWARD.replace("'", "''") + "'"
     yield from (
         s.Note("Settings, text and files."),
-        s.Init("primary", {"restart_after_crash": True}, checksums=False, archives=True),
+        s.Init(
+            "primary",
+            {"restart_after_crash": True},
+            checksums=False,
+            archives=True,
+            segment_megabytes=1,
+        ),
         s.Start("primary", traced=False),
         s.Configure("primary", {"my.text": AWKWARD}),
         s.Reload("primary"),
@@ -53,7 +59,9 @@ def every_step():
         s.Join("other"),
         s.Launch("primary", "SELECT 1 / 0", "other"),
         s.Join("other", may_fail=True),
-        s.Sql("primary", ["SELECT 1"], "other"),
+        s.When("primary", "SELECT true", [s.Sql("primary", ["SET jit = off"], "other")], "other"),
+        s.When("primary", "SELECT true", [s.Missed(0, [1, 2])]),
+        s.Expect("primary", "SHOW jit", "off", "a session lasts", session="other"),
         s.Close("other"),
         s.Note("Backups, a target and promotion."),
         s.Backup("standby", "primary", streams=True),
@@ -94,9 +102,10 @@ def test_both_take_every_step_and_see_the_same_wrong_answer(tmp_path):
         player = play.Player(lab, tracing=True)
         player.run(script)
     assert [wrong.claim for wrong in player.wrong] == ["one is two"]
+    assert player.missed == {0: {1, 2}}
 
     (test := tmp_path / "every_step.pl").write_text(perl.tap_test(script, ["Every step."]))
     result, output = suites.run_file(test, install)
     assert result.status == "failed"
-    assert "not ok 7 - one is two" in output, output
-    assert "Failed 1/7 subtests" in output, output
+    assert "not ok 8 - one is two" in output, output
+    assert "Failed 1/8 subtests" in output, output

@@ -8,6 +8,7 @@ import pytest
 
 from pgspec.generate import selection
 from pgspec.generate.driver import Case, Move, Source, interleaved
+from pgspec.generate.extension import extensions
 from pgspec.generate.shrink import shrink
 from pgspec.generate.trial import Failure, Hunt
 
@@ -65,6 +66,20 @@ def test_pairs_are_ordered_and_tell_next_from_later():
         "toy: b, later c",
         "toy: b, then c",
     ]
+
+
+def test_a_move_that_was_not_forced_is_in_no_pair():
+    assert list(map(str, selection.pairs(case("abc"), missed={1}))) == ["toy: a, later c"]
+
+
+def test_extensions_add_two_moves_then_try_the_rest_and_repeat_nothing():
+    pool = [case("abc!"), case("cccccb!")]
+    batches = list(extensions(case("a!"), pool, lambda each: spelt(each).endswith("!"), 100))
+    tried = [spelt(each) for batch in batches for each in batch]
+    assert {"cab!", "abc!", "b!"} <= set(map(spelt, batches[0]))
+    assert tried.index("abc!") < tried.index("a!b!") < tried.index("cccccb!")
+    assert len(set(tried)) == len(tried)
+    assert "a!" not in tried
 
 
 def test_a_cover_has_every_pair_in_few_cases_and_no_idle_one(pool):

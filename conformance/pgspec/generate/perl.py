@@ -236,6 +236,8 @@ class _Printer:
                 yield from ("", *_comment(step.text))
             case s.Init():
                 options = _flags(no_data_checksums=not step.checksums, has_archiving=step.archives)
+                if step.segment_megabytes:
+                    options.append(f"extra => ['--wal-segsize={step.segment_megabytes:d}']")
                 yield self._new_node(step.node)
                 yield _call(f"{node}->init", *options) if options else f"{node}->init;"
                 yield from self._step(s.Configure(step.node, {**s.BASELINE, **step.settings}))
@@ -267,7 +269,7 @@ class _Printer:
                 yield from self._query(target, step.node, quoted(step.query), step.session)
             case s.Expect():
                 query = _sql([*step.setup, step.query])
-                yield from self._query(self._assign("result"), step.node, query, None)
+                yield from self._query(self._assign("result"), step.node, query, step.session)
                 yield _call("is", "$result", quoted(step.wanted), quoted(step.claim))
             case s.Launch():
                 yield from self._opened(step.node, step.session)
@@ -299,7 +301,7 @@ class _Printer:
             case s.ResizeFile():
                 path = f"{node}->data_dir . '/' . {quoted(step.path)}"
                 yield _call("truncate", path, str(step.size), tail=' or die "truncate: $!"')
-            case s.Identify():
+            case s.Identify() | s.Missed():
                 pass
             case s.When():
                 yield from self._when(step)
@@ -310,13 +312,19 @@ class _Printer:
 
     def _when(self, step: s.When) -> Iterator[str]:
         """What the block assigns is declared before it, as later steps may read it."""
+        if all(isinstance(inside, s.Identify | s.Missed) for inside in step.steps):
+            return
+        if step.session:
+            yield from self._opened(step.node, step.session)
+            condition = f"{_variable(step.session)}->query_safe({quoted(step.query)})"
+        else:
+            condition = f"{_variable(step.node)}->safe_psql('postgres', {quoted(step.query)})"
         known = set(self._declared)
         inner = list(self.lines(step.steps))
         for name in sorted(self._declared - known):
             declaration = f"my {_variable(name)} = "
             inner = [line[3:] if line.startswith(declaration) else line for line in inner]
             yield f"my {_variable(name)};"
-        condition = f"{_variable(step.node)}->safe_psql('postgres', {quoted(step.query)})"
         yield f"if ({condition} eq 't')\n{{"
         yield from (f"\t{line}" if line else "" for line in inner)
         yield "}"

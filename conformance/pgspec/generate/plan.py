@@ -7,13 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import psycopg
 from msgspec import Struct
 
-from pgspec.errors import BadInput
+from pgspec.errors import BadInput, NoVerdict
 from pgspec.generate import driver, play, selection, walks
 from pgspec.generate.driver import Case, Driver
+from pgspec.generate.selection import Pair
 from pgspec.scenario.catalog import Scenario
-from pgspec.server import Lab
+from pgspec.server import Lab, Misbehaved
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +61,7 @@ class Plan:
         self.seed = seed
         self._budget = budget
         self._driver = driver.load(spec) if driver.has_driver(spec) else None
-        self._completed: dict[str, Sequence[Case]] = {}
+        self._completed: dict[str, list[set[Pair]]] = {}
 
     @cached_property
     def cases(self) -> list[Case]:
@@ -72,17 +74,19 @@ class Plan:
         deadline = time.monotonic() + self._budget
         for number, batch in enumerate(selection.covering(self.cases, self._driver.batch), 1):
             name = f"generated-{self.seed}-{number}"
-            yield as_scenario(self.spec, name, self._driver, batch, self._completed.__setitem__)
+            yield as_scenario(self.spec, name, self._driver, batch, self._complete)
             if time.monotonic() >= deadline:
                 return
 
+    def _complete(self, name: str, covered: list[set[Pair]]) -> None:
+        """Only the first run counts: a later one is on another build, for comparison."""
+        self._completed.setdefault(name, covered)
+
     def coverage(self) -> Coverage:
         """What has been covered so far."""
-        ran = [case for batch in self._completed.values() for case in batch]
-        possible, covered = (
-            {pair for case in cases for pair in selection.pairs(case)}
-            for cases in (self.cases, ran)
-        )
+        ran = [pairs for batch in self._completed.values() for pairs in batch]
+        possible = {pair for case in self.cases for pair in selection.pairs(case)}
+        covered = {pair for pairs in ran for pair in pairs}
         return Coverage(
             spec=self.spec,
             seed=self.seed,
@@ -114,9 +118,9 @@ def as_scenario(
     name: str,
     chosen: Driver,
     cases: Sequence[Case],
-    completed: Callable[[str, Sequence[Case]], None] = lambda _name, _cases: None,
+    completed: Callable[[str, list[set[Pair]]], None] = lambda _name, _covered: None,
 ) -> Generated:
-    """A batch as a scenario, which calls `completed` when it has run to its end."""
+    """A batch as a scenario, which at its end tells `completed` what each case has covered."""
     script = chosen.script(cases)
     owns: dict[str, int] = {}
     wrongly: set[int] = set()
@@ -125,12 +129,16 @@ def as_scenario(
         player = play.Player(lab, tracing=True)
         try:
             player.run(script)
+        except (Misbehaved, NoVerdict, psycopg.Error) as error:
+            if player.wrong:  # what followed may be its consequence
+                raise play.complaint(player.wrong) from error
+            raise
         finally:
             owns.update(player.owners)
             wrongly.update(
                 w.check.case for w in player.wrong if w.check and w.check.case is not None
             )
-        completed(name, cases)
+        completed(name, [selection.pairs(c, player.missed.get(n, ())) for n, c in enumerate(cases)])
         if player.wrong:
             raise play.complaint(player.wrong)
 

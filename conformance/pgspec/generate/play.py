@@ -37,6 +37,7 @@ class Player:
     def __init__(self, lab: Lab, tracing: bool) -> None:
         self.wrong: list[WrongAnswer] = []
         self.owners: dict[str, int] = {}
+        self.missed: dict[int, set[int]] = {}
         self.check: s.Check | None = None
         self._lab = lab
         self._tracing = tracing
@@ -129,8 +130,10 @@ class Player:
                     for row in self._answer(step.node, [step.query]).splitlines():
                         number, _, name = row.partition("|")
                         self.owners[name] = int(number)
+            case s.Missed():
+                self.missed.setdefault(step.case, set()).update(step.moves)
             case s.When():
-                if self._answer(step.node, [step.query]) == "t":
+                if self._answer(step.node, [step.query], step.session) == "t":
                     self._take_all(step.steps)
             case s.Check():
                 self.check = step
@@ -149,6 +152,7 @@ class Player:
 
     def _init(self, step: s.Init) -> None:
         options = [] if step.checksums else ["--no-data-checksums"]
+        options += [f"--wal-segsize={step.segment_megabytes}"] if step.segment_megabytes else []
         node = self._lab.initdb(
             step.node, self._settings({**s.BASELINE, **step.settings}), *options
         )
@@ -203,7 +207,7 @@ class Player:
         return b"\n".join(rows).decode(errors="replace")
 
     def _expect(self, step: s.Expect) -> None:
-        session = _asker(step.node) if self._only_asks(step) else None
+        session = step.session or (_asker(step.node) if self._only_asks(step) else None)
         answer = self._answer(step.node, [*step.setup, step.query], session)
         wanted = self._text(step.wanted)
         if answer != wanted:

@@ -1,7 +1,7 @@
 """Chooses batches of cases so that few runs cover all pairs of moves."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations, pairwise
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from pgspec.generate.driver import Case
@@ -19,15 +19,19 @@ class Pair(NamedTuple):
         return f"{self.source}: {self.first}, {'then' if self.adjacent else 'later'} {self.then}"
 
 
-def pairs(case: Case) -> set[Pair]:
-    """The pairs that a case covers. One with a single move covers that move and the end."""
+def pairs(case: Case, missed: Container[int] = ()) -> set[Pair]:
+    """Those that a case covers, but for the moves at the `missed` positions.
+
+    A case with a single move covers that move and the end.
+    """
     labels = [move.label for move in case.moves]
     if len(labels) == 1:
         labels.append("the end")
     return {
-        Pair(case.source.name, first, then, adjacent)
-        for adjacent, found in ((False, combinations(labels, 2)), (True, pairwise(labels)))
-        for first, then in found
+        Pair(case.source.name, labels[first], labels[then], adjacent)
+        for first, then in combinations(range(len(labels)), 2)
+        if first not in missed and then not in missed
+        for adjacent in ((False, True) if then == first + 1 else (False,))
     }
 
 

@@ -45,6 +45,7 @@ class Init:
     settings: Settings = field(default_factory=dict)
     checksums: bool = True
     archives: bool = False
+    segment_megabytes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -149,6 +150,7 @@ class Expect:
     wanted: Text
     claim: str
     setup: Sequence[Text] = ()
+    session: str | None = None
 
 
 @dataclass(frozen=True)
@@ -248,12 +250,24 @@ class Identify:
 
 
 @dataclass(frozen=True)
+class Missed:
+    """This run has not forced the moves at these positions of a case, so no pair counts them.
+
+    It belongs in a `When`. Tests leave it out.
+    """
+
+    case: int
+    moves: Sequence[int]
+
+
+@dataclass(frozen=True)
 class When:
     """Steps for a build on which the query gives true, such as one with some setting."""
 
     node: str
     query: Text
     steps: Sequence["Step"]
+    session: str | None = None
 
 
 @dataclass(frozen=True)
@@ -271,7 +285,7 @@ class Check:
 Step = (
     Note | Init | Backup | Configure | Start | Stop | AwaitExit | Reload | Promote | Signal
     | Sql | Remember | Expect | Launch | Join | Close | WaitUntil | WaitForLog | CatchUp
-    | WriteFile | SaveFile | RestoreFile | ResizeFile | Identify | When | Check
+    | WriteFile | SaveFile | RestoreFile | ResizeFile | Identify | Missed | When | Check
 )  # fmt: skip
 
 

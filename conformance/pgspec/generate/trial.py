@@ -49,7 +49,8 @@ def from_outside(driver: Driver, bindir: Path) -> Judge:
             try:
                 player.run(driver.script(cases))
             except (Misbehaved, *play.SERVER_FAULTS) as error:
-                how = error.how if isinstance(error, Misbehaved) else "died"
+                how = "hung" if isinstance(error, psycopg.errors.QueryCanceled) else "died"
+                how = error.how if isinstance(error, Misbehaved) else how
                 ended = [
                     Failure(how, str(error), check=player.check.name if player.check else None)
                 ]
