@@ -114,7 +114,11 @@ def _history(kept: Path, run: int, target: int) -> list[tuple[int, int]]:
     path = kept / f"{run}.{target:08X}.history"
     text = path.read_text(errors="replace") if path.is_file() else ""
     forks = re.findall(r"^\s*(\d+)\s+([0-9A-F]+/[0-9A-F]+)", text, re.MULTILINE)
-    return [*((int(tli), lsn.parse(end)) for tli, end in forks), (target, 2**64)]
+    history = [(target, 2**64)]
+    for tli, end in reversed(forks):
+        # A timeline can fork from its parent at a point before the parent's own beginning.
+        history.insert(0, (int(tli), min(lsn.parse(end), history[0][1])))
+    return history
 
 
 def _segments(kept: Path, run: int) -> tuple[dict[tuple[int, int], Path], _Sizes | None]:
