@@ -2,12 +2,15 @@
 
 import json
 import re
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from pgspec import layout
 from pgspec.review import changes, csource, prepare, relevance, rules, submission
+from pgspec.scenario import catalog
 from pgspec.toolchain import build, suites
 
 EXAMPLES = layout.ROOT / "examples"
@@ -79,3 +82,37 @@ def test_a_harmless_patch_passes(pgspec, tmp_path, patch):
     assert (code, verdict["verdict"]) == (0, "ok"), (verdict["problem"], verdict["findings"])
     assert verdict["bounds"]["written_scenarios"]
     assert verdict["bounds"]["reached_lines"]
+
+
+def only(monkeypatch, *scenarios):
+    monkeypatch.setattr(catalog, "of_spec", lambda spec: [s for s in scenarios if s.spec == spec])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("code", "how"), [("Assert(false);", "died"), ("for (;;) pg_usleep(1000);", "hung")]
+)
+def test_a_server_that_dies_or_hangs_is_a_finding(pgspec, tmp_path, monkeypatch, code, how):
+    patch = tmp_path / "x.patch"
+    harmless = (EXAMPLES / "harmless" / "measure-at-create.patch").read_text()
+    patch.write_text(harmless.replace("(void) smgrnblocks(reln, xlrec->forkNum);", code))
+    only(monkeypatch, catalog.named("minimal-copy"))
+    status, verdict = review(pgspec, patch, tmp_path, "--budget=0", "--shrink=0", "--patience=20")
+    assert status == 1
+    (finding,) = verdict["findings"]
+    assert (finding["name"], finding["on_base"]["outcome"]) == (how, "passed")
+    assert list(tmp_path.glob("traces/reviewed/*/minimal-copy.primary.log"))
+
+
+@pytest.mark.slow
+def test_a_fault_of_stock_is_already_there(pgspec, tmp_path, monkeypatch):
+    sound = catalog.named("prefetch-at-target")
+    module = sys.modules[sound.run.__module__]
+    faulty = replace(sound, name="one-io", run=lambda lab: module.promote_at_target(lab, 1))
+    only(monkeypatch, faulty, sound)
+    patch = EXAMPLES / "harmless" / "remember-page-images.patch"
+    code, verdict = review(pgspec, patch, tmp_path, "--budget=0", "--spec", sound.spec)
+    assert code == 0
+    assert [(f["run"]["scenario"], f["already_there"]) for f in verdict["findings"]] == [
+        ("one-io", True)
+    ]

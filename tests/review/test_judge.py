@@ -8,10 +8,10 @@ from pgspec.review.verdict import Run
 from pgspec.verdicts import Recording
 
 FAULTS = {
-    "stale": Fault("property", "Exact", "Extend"),
-    "other": Fault("property", "Durable", "Write"),
-    "hung": Fault("misbehaved", HUNG),
-    "died": Fault("misbehaved", DIED),
+    "stale": Fault("A", "property", "Exact", "Extend"),
+    "other": Fault("A", "property", "Durable", "Write"),
+    "hung": Fault("A", "misbehaved", HUNG),
+    "died": Fault("A", "misbehaved", DIED),
 }
 
 

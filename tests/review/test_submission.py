@@ -100,6 +100,7 @@ FORMS = {
     "crlf mail": bytes(mail(*SERIES.items(), encoding="7bit")).replace(b"\n", b"\r\n"),
     "unencoded in mbox": mbox(mail(*SERIES.items(), encoding="7bit")),
     "archive in mail": bytes(mail(("all.tgz", gzip.compress(tar(SERIES), mtime=0)))),
+    "headers alone": bytes(mail(*((name, text[len(COMMIT) :]) for name, text in SERIES.items()))),
     "forwarded": bytes(mail(("", mail(*SERIES.items())))),
     "nocfbot": bytes(mail(("0002-b.txt", patch("two")), ("nocfbot-0001-a.patch", patch("one")))),
     "send-email": mbox(

@@ -55,8 +55,9 @@ def built(prepared: Prepared, measured: Sequence[str], settings: str) -> Iterato
         if flavour and not prepared.described.source:
             base = build.install(flavour)
         else:
-            trusted = replace(site, trusted=True)
-            base = stack.enter_context(incremental.built(trusted, prepared.base, "the base"))
+            # The user's own tree may have a stranger's patches in it already.
+            unpatched = replace(site, name="base", trusted=not prepared.described.source)
+            base = stack.enter_context(incremental.built(unpatched, prepared.base, "the base"))
         meter = Meter.create(measured, site)
         tree = meter.instrumented(prepared.merged) if meter else prepared.merged
         if settings:

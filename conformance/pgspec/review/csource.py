@@ -191,7 +191,7 @@ def _skip(tokens: Sequence[Token], index: int, end: int) -> int:
 def _function_name(head: list[str]) -> str:
     depth, name = 0, "?"
     for before, word in zip(["?", *head], head, strict=False):
-        if word == "(" and depth == 0:
+        if word == "(" and depth == 0 and is_name(before):
             name = before
         depth += (word == "(") - (word == ")")
     return name

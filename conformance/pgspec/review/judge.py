@@ -19,7 +19,7 @@ class Judge:
     runs: list[Run] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    _findings: dict[tuple[str, Fault, bool], Finding] = field(default_factory=dict)
+    _findings: dict[tuple[Fault, bool], Finding] = field(default_factory=dict)
 
     @property
     def findings(self) -> list[Finding]:
@@ -62,7 +62,7 @@ class Judge:
                 self._add(run, fault, base.run, already_there=True)
                 self.notes.append(f"{title} shows nothing past the fault that the base has too.")
                 return run
-            known = (run.spec, fault, False) in self._findings
+            known = (fault, False) in self._findings
             repeated = repeated or known or again().fault is not None
             if repeated and (known or tries >= _BASE_TRIES):
                 break
@@ -82,13 +82,13 @@ class Judge:
         return run
 
     def _add(self, run: Run, fault: Fault, base: Run, already_there: bool) -> None:
-        key = run.spec, fault, already_there
+        key = fault, already_there
         if earlier := self._findings.get(key):
             self._findings[key] = structs.replace(earlier, also_in=[*earlier.also_in, run.scenario])
             return
         self._findings[key] = Finding(
             kind=fault.kind,
-            spec=run.spec,
+            spec=fault.spec,
             name=fault.name,
             run=run,
             already_there=already_there,

@@ -168,12 +168,12 @@ def _fit(
         else:
             fits[names] = steps
     if not fits:
-        raise max(failures, key=lambda failure: failure[:2])[2]
+        raise BadInput(printable(str(max(failures, key=lambda failure: failure[:2])[2])))
     return min(fits.items(), key=lambda fit: _cost(fit[1]))
 
 
-def _cost(steps: Sequence[Applied]) -> tuple[int, int]:
-    return sum(len(step.loose) for step in steps), sum(step.moved_by for step in steps)
+def _cost(steps: Sequence[Applied]) -> tuple[int, bool]:
+    return sum(len(step.loose) for step in steps), any(step.has_moved for step in steps)
 
 
 def _require_places(outcome: merge.Merged, culprit: str, advice: str) -> None:

@@ -62,6 +62,11 @@ def review(submission: Submission, options: Options) -> Review:
     notes = [*submission.notes, *prepared.notes, *_on_settings(changed, options.settings)]
     if left := [name for name in found if name not in touched]:
         notes.append(f"The patches also touch {', '.join(left)}, which --spec left out.")
+    driven = {name: touched[name] for name in touched if generate.has_driver(name)}
+    if not options.written and driven and len(driven) < len(touched):
+        idle = ", ".join(name for name in touched if name not in driven)
+        notes.append(f"The patches also touch {idle}, for which no scenario is generated.")
+        touched = driven
     binary = [Unchecked(file=name, why="it is binary, and not applied") for name in prepared.binary]
     result = Review(
         verdict="unchecked",
@@ -75,14 +80,16 @@ def review(submission: Submission, options: Options) -> Review:
         bounds=Bounds(seed=options.seed, budget_seconds=options.budget),
         notes=notes,
     )
-    _clear(options.out)
+    _create(options.out)
     if not touched and not unchecked.needs_building(changed):
+        _clear(options.out)
         return result
 
     patterns = [pattern for name in touched for pattern in known[name].files]
     measured = unchecked.files_to_measure(changed, prepared.merged, patterns) if touched else []
     progress.note("Notice: a review builds and runs the patches' code, though never as root")
     with builds.built(prepared, measured, settings) as built:
+        _clear(options.out)
         if not touched:
             return structs.replace(result, notes=[*notes, "The patches build."])
         with Validator() as validator:
@@ -134,7 +141,7 @@ class _Session:
         with progress.task(f"Running scenarios of {', '.join(specs)}") as self._task:
             for spec in driven:
                 self._run_generated(spec, options.budget / len(driven))
-            written = [s for spec in specs if options.written for s in catalog.of_spec(spec)]
+            written = _written(specs) if options.written else []
             for recorded in jobs.side_by_side(self._record, written, options.jobs):
                 if recorded and not self._stop.is_set():
                     self._consider(recorded, generated=False)
@@ -192,7 +199,7 @@ class _Session:
             self._stop.set()
 
     def _reproducer(self, finding: Finding) -> Reproducer:
-        scenario = self._scenarios[finding.spec, finding.run.scenario]
+        scenario = self._scenarios[finding.run.spec, finding.run.scenario]
         folder = self._options.out / "reproducer"
         built = self._built
         try:
@@ -207,6 +214,13 @@ class _Session:
             )
         except PgspecError as error:
             return Reproducer(note=f"The search for a reproducer failed: {error}")
+
+
+def _written(specs: Sequence[str]) -> list[Scenario]:
+    """The specs' own scenarios, and then those of others that are traced for them too."""
+    others = [spec.name for spec in manifest.select([]) if spec.name not in specs]
+    scenarios = [scenario for spec in [*specs, *others] for scenario in catalog.of_spec(spec)]
+    return [s for s in scenarios if not {s.spec, *s.also}.isdisjoint(specs)]
 
 
 def _described(name: str, reasons: Sequence[tuple[Change, str]]) -> Touched:
@@ -234,12 +248,16 @@ def _on_settings(changed: Sequence[Change], settings: Sequence[str]) -> list[str
     return notes
 
 
-def _clear(out: Path) -> None:
-    """Remove what an earlier review left, and nothing else."""
+def _create(out: Path) -> None:
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise BadInput(f"cannot create the folder {out}: {error.strerror}") from error
+
+
+def _clear(out: Path) -> None:
+    """Remove the verdict and evidence of an earlier review, and nothing else."""
     if (out / "review.json").exists():
+        (out / "review.json").unlink()
         for name in _OUTPUTS:
             shutil.rmtree(out / name, ignore_errors=True)

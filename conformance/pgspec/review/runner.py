@@ -21,7 +21,7 @@ from pgspec.verdicts import Recording
 DIED, HUNG, WRONG, ERROR = "died", "hung", "answered-wrongly", "raised-an-error"
 
 # What no scenario asks for, and the postmaster may recover from before one notices.
-_CRASH = re.compile(r"TRAP: failed .*|.*was terminated by signal (?:4|7|8|11):.*")
+_CRASH = re.compile(r"TRAP: failed .*|^.*was terminated by signal (?:4|7|8|11):.*", re.MULTILINE)
 _OUT_OF_RESOURCES = re.compile("No space left on device|Cannot allocate memory")
 _KEPT_LOG = 1 << 20
 
@@ -30,6 +30,7 @@ _KEPT_LOG = 1 << 20
 class Fault:
     """Two runs show the same fault if these are equal."""
 
+    spec: str
     kind: Literal["property", "no-step", "misbehaved"]
     name: str
     event: str = ""
@@ -76,7 +77,7 @@ class Runner:
                     raise Misbehaved("A process crashed.", "died")
             except (Misbehaved, psycopg.Error, process.Failed) as error:
                 crash = _crash_in(lab)
-                failures.append(DIED if crash else _how(error))
+                failures.append(DIED if crash or _CRASH.search(str(error)) else _how(error))
                 for node in lab.nodes.values():
                     files.write(out / f"{scenario.name}.{node.name}.log", node.log()[-_KEPT_LOG:])
                 raise Misbehaved(f"{crash}\n{error}".strip()) from error
@@ -100,9 +101,10 @@ class Runner:
 
 
 def outcome(recorded: Recorded, generated: bool, validator: Validator) -> Outcome:
-    """Validate a run's trace. A rejection says more than the crash that follows from it."""
+    """Validate a run's traces, and keep the worst. A rejection says more than a later crash."""
     scenario, recording = recorded.scenario, recorded.recording
-    validation = validator.validate(recording.trace) if recording.trace else None
+    traces = [recording.trace, *recording.other_traces] if recording.trace else []
+    validation = min(map(validator.validate, traces), key=lambda v: v.exit_code or 4, default=None)
     run = Run(
         spec=scenario.spec,
         scenario=scenario.name,
@@ -113,9 +115,10 @@ def outcome(recorded: Recorded, generated: bool, validator: Validator) -> Outcom
         validation=validation,
     )
     if validation and (rejection := validation.rejection):
-        return Outcome(run, Fault(rejection.kind, rejection.name, rejection.event["event"]))
+        spec = validation.spec or scenario.spec
+        return Outcome(run, Fault(spec, rejection.kind, rejection.name, rejection.event["event"]))
     if recorded.how:
-        return Outcome(run, Fault("misbehaved", recorded.how))
+        return Outcome(run, Fault(scenario.spec, "misbehaved", recorded.how))
     accepted = validation is not None and validation.verdict == "accepted"
     if accepted and recording.verdict == "recorded":
         return Outcome(structs.replace(run, outcome="passed"))

@@ -63,12 +63,19 @@ def read(arguments: Sequence[str]) -> Submission:
     announced = max(_numbering(piece)[1] for piece in pieces)
     if announced > len(pieces):
         notes.append(f"The series has {announced} patches, and only {len(pieces)} were given.")
-    patches = [
-        Patch(p.name, p.origin, _TAG.sub("", p.subject).strip(), diffs.parse(p.text, p.name))
-        for p in pieces
-    ]
+    patches = list(map(_patch, pieces))
     mail = next((piece.mail for piece in pieces if piece.mail), None)
     return Submission(patches, _thread(mail) if mail else None, notes)
+
+
+def _patch(piece: Piece) -> Patch:
+    try:
+        files = diffs.parse(piece.text, piece.name)
+    except BadInput as error:
+        raise BadInput(printable(str(error))) from error
+    if not files:
+        raise BadInput(f"{piece.name} has the start of a diff, but a malformed one")
+    return Patch(piece.name, piece.origin, _TAG.sub("", piece.subject).strip(), files)
 
 
 def _thread(mail: Mail) -> Thread:

@@ -53,6 +53,8 @@ def _verdict(review: Review) -> str:
     if review.verdict == "unchecked":
         return _wrap("UNCHECKED", "The patches touch no spec, so no scenario was run.")
     rest = ", but parts are unchecked" if review.unchecked or review.unseen else ""
+    if review.bounds.changed_lines and not review.bounds.reached_lines:
+        rest = ", but none of the changed lines was seen to run"
     return _wrap("ok", f"These runs show no fault of the patches{rest}.")
 
 

@@ -62,7 +62,7 @@ class Mail:
     position: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Piece:
     """A text that has a diff. `inline` if it is the body of its `mail`."""
 
@@ -110,7 +110,9 @@ class Unpacker:
             return
         data = _without_mark(data)
         if _COMMIT.match(data):
-            yield from self._commits(data, blank, depth)
+            yield from self._commits(_COMMIT.split(data)[1:], blank, depth)
+        elif blank.name.endswith((".patch", ".diff")) and _is_mail(data) and not _has_parts(data):
+            yield from self._commits([data], blank, depth)
         elif _ENVELOPE.match(data):
             for raw in _ENVELOPE.split(data)[1:]:
                 unquoted = re.sub(rb"(?m)^>(>*From )", rb"\1", raw)
@@ -142,9 +144,8 @@ class Unpacker:
             return None
         return sorted(members, key=lambda member: natural(member[0]))
 
-    def _commits(self, data: bytes, blank: Piece, depth: int) -> Iterator[Piece]:
+    def _commits(self, commits: list[bytes], blank: Piece, depth: int) -> Iterator[Piece]:
         """The output of git format-patch, which is not mail that anyone has sent."""
-        commits = _COMMIT.split(data)[1:]
         for number, raw in enumerate(commits, start=1):
             self.count(blank.origin)
             message = _parsed(raw, blank)
@@ -196,6 +197,10 @@ def _without_mark(data: bytes) -> bytes:
 def _is_mail(data: bytes) -> bool:
     headers = _HEADERS.match(data[: 1 << 18])
     return headers is not None and _MAIL_HEADER.search(headers[0]) is not None
+
+
+def _has_parts(data: bytes) -> bool:
+    return re.search(rb"(?im)^content-type:\s*multipart/", data) is not None
 
 
 def _parsed(data: bytes, blank: Piece) -> Message:

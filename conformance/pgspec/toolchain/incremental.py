@@ -49,18 +49,19 @@ exec COMPILER "$@" $flags
 class Site:
     """A build folder for one base: `series` on the source that `origin` identifies.
 
-    Only a `trusted` one is built with our own privileges, and may add to ccache under root.
+    Only one that is `trusted` is built with our own privileges, and may add to ccache under root.
     """
 
     origin: str
     series: tuple[str, ...]
     options: tuple[str, ...]
+    name: str = "patched"
     trusted: bool = False
 
     @property
     def folder(self) -> Path:
         inputs = [self.origin, *self.series, *self.options, *build.surroundings()]
-        return cache.location(_KIND, "base" if self.trusted else "patched", inputs)
+        return cache.location(_KIND, self.name, inputs)
 
     @property
     def scratch(self) -> Path:

@@ -59,7 +59,7 @@ class Applied:
     files: list[str] = field(default_factory=list)
     binary: list[str] = field(default_factory=list)
     loose: list[str] = field(default_factory=list)
-    moved_by: int = 0
+    has_moved: bool = False
 
 
 def with_patches(tree: Tree, patches: Iterable[series.Patch]) -> Tree:
@@ -183,7 +183,7 @@ def _patched(
             result.loose.append(f"{title} fits only {how}")
         if not places:
             raise BadInput(f"{title} {_misfit(lines, whole, near)}")
-        result.moved_by += abs(places[0] - hunk.start - offset)
+        result.has_moved |= places[0] != hunk.start
         offset = places[0] - hunk.start
         out += lines[done : places[0]]
         done = places[0]
