@@ -6,6 +6,7 @@ import gzip
 import random
 from pathlib import Path
 
+import msgspec
 import pytest
 from msgspec import structs
 from rich.cells import cell_len
@@ -91,6 +92,26 @@ def test_a_rejected_trace_comes_along(render, rejected):
     assert copy.name.startswith("nocfbot-")
     assert gzip.decompress(copy.read_bytes()) == Path(verdict.trace).read_bytes()
     assert str(Path(verdict.trace).parent) not in body
+
+
+def test_a_trace_that_has_changed_stays_behind(render, rejected):
+    verdict = rejected()
+    Path(verdict.trace).write_text("something else")
+    path = render("mail", traces=[verdict])
+    assert "not attached, as it has changed" in flat(read(path)[1])
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_reviews_folder_can_be_moved(pgspec, reviewed, tmp_path):
+    (tmp_path / "review.json").write_bytes(msgspec.json.encode(reviewed()))
+    moved = tmp_path / "moved"
+    files = list(tmp_path.iterdir())
+    moved.mkdir()
+    for file in files:
+        file.rename(moved / file.name)
+    assert pgspec("report", moved / "review.json", "--mail", tmp_path / "mail")[0] == 0
+    assert "The last 12 events" in read(tmp_path / "mail")[1]
+    assert (tmp_path / "nocfbot-001_left_buffer.pl").exists()
 
 
 def test_a_clean_verdict_states_its_bounds(render, validator):

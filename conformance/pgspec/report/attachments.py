@@ -21,7 +21,7 @@ _GZIP = b"\x1f\x8b"
 
 @dataclass(frozen=True)
 class Enclosed:
-    """`data` is None if the file is too large for a mailing list, or is gone."""
+    """`data` is None if the file is not attached; `about` then says why."""
 
     name: str
     data: bytes | None
@@ -30,11 +30,10 @@ class Enclosed:
 
 def enclosed(attachment: Attachment, folder: Path) -> Enclosed:
     """The copy's name is that of no other file in `folder`."""
-    path, about = attachment.path, attachment.about
-    name = re.sub(r"[^A-Za-z0-9_.-]+", "_", path.name.removeprefix(_PREFIX))[-44:]
+    path, about, name = attachment.path, attachment.about, _name(attachment)
     if not path.is_file():
-        return Enclosed(name, None, f"{about}; not attached, as the file is gone")
-    too_large = Enclosed(name, None, f"{about}; not attached, as it is over {LARGEST // 1000} kB")
+        return withheld(attachment, "the file is gone")
+    too_large = withheld(attachment, f"it is over {LARGEST // 1000} kB")
     if path.stat().st_size > _LARGEST_UNPACKED:
         return too_large
     data = path.read_bytes()
@@ -46,3 +45,12 @@ def enclosed(attachment: Attachment, folder: Path) -> Enclosed:
     if taken.exists() and not (taken.is_file() and taken.read_bytes() == data):
         name = f"{hashlib.sha256(data).hexdigest()[:6]}-{name}"
     return Enclosed(f"{_PREFIX}{name}", data, about)
+
+
+def withheld(attachment: Attachment, why: str) -> Enclosed:
+    """A file that is named and not attached."""
+    return Enclosed(_name(attachment), None, f"{attachment.about}; not attached, as {why}")
+
+
+def _name(attachment: Attachment) -> str:
+    return re.sub(r"[^A-Za-z0-9_.-]+", "_", attachment.path.name.removeprefix(_PREFIX))[-44:]

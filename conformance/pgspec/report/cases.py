@@ -22,6 +22,7 @@ from pgspec.verdicts import (
     TraceVerdict,
 )
 
+SYMPTOM = "Expected symptom"
 LINE_NUMBERS = "Line numbers count with the trace points applied."
 
 _OWN_BUILD = "your build"
@@ -250,7 +251,7 @@ def _counterexample(story: Counterexample) -> Iterator[str]:
     breach, steps = story.breach, counted(max(len(story.steps) - 1, 0), "step")
     yield f"A model of it {'goes wrong' if story.loops_to is None else 'gets stuck'} in {steps}."
     yield breach.because or f"This does not hold: {breach.meaning}"
-    yield labelled("Expected symptom", breach.symptom)
+    yield labelled(SYMPTOM, breach.symptom)
     if breach.because:
         yield labelled(f"The rule ({breach.name})", breach.meaning)
 
@@ -263,7 +264,7 @@ def _rejection(rejection: Rejection) -> Iterator[str]:
     if rejection.kind == "property":
         yield f"In a traced run, {about or 'the server'} is in a wrong state at {where}."
         yield clipped(rejection.because, 400) or f"This does not hold: {rejection.meaning}"
-        yield labelled("Expected symptom", rejection.symptom)
+        yield labelled(SYMPTOM, rejection.symptom)
         yield rule if rejection.because else ""
         return
     to = f" to {about}" if about else ""

@@ -72,6 +72,7 @@ class _Draft:
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
+        self._unsound: set[Path] = set()
         self.enclosed: dict[Attachment, attachments.Enclosed] = {}
 
     def paragraphs(self, digest: Digest) -> Iterator[Iterable[str]]:
@@ -95,8 +96,12 @@ class _Draft:
         yield self._block(Output(case.output))
         if isinstance(case.evidence, Counterexample):
             yield from _counterexample(case.evidence)
-        elif case.evidence and case.evidence.rejection:
-            yield from _rejected_run(case.evidence)
+        elif verdict := case.evidence:
+            shown = window.of(verdict, last=0, related=EVENTS)
+            if shown.problem:
+                self._unsound.add(Path(verdict.trace))
+            if verdict.rejection:
+                yield from _rejected_run(verdict, shown)
         yield from self._section(Section("Reproducer", case.reproducer))
 
     def _section(self, section: Section) -> Iterator[list[str]]:
@@ -120,7 +125,9 @@ class _Draft:
     def _name_of(self, attachment: Attachment) -> str:
         if self._folder is None:
             return str(attachment.path)
-        if attachment not in self.enclosed:
+        if attachment.path in self._unsound:
+            self.enclosed[attachment] = attachments.withheld(attachment, "it has changed")
+        elif attachment not in self.enclosed:
             self.enclosed[attachment] = attachments.enclosed(attachment, self._folder)
         return self.enclosed[attachment].name
 
@@ -171,10 +178,10 @@ def _counterexample(story: Counterexample) -> Iterator[Iterable[str]]:
     yield _state(title, [f"{what}: {now}{since.get(what, '')}" for what, now in state.items()])
 
 
-def _rejected_run(verdict: TraceVerdict) -> Iterator[Iterable[str]]:
+def _rejected_run(verdict: TraceVerdict, shown: window.Window) -> Iterator[Iterable[str]]:
     rejection = verdict.rejection
     assert rejection is not None
-    rows = timeline.of_trace(verdict, window.of(verdict, last=0, related=EVENTS))
+    rows = timeline.of_trace(verdict, shown)
     while rejection.object and len(rows) > 1 and not rows[0].objects:
         del rows[0]
     about = f" that bear on {clipped(rejection.object, 50)}" if rejection.object else ""

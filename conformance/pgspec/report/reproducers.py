@@ -6,10 +6,8 @@ from pathlib import Path
 
 from pgspec.generate import Reproduction
 from pgspec.report.digest import Attachment, Block, Case, Command, Items, Output, status_of
-from pgspec.report.words import counted, sentence
+from pgspec.report.words import clipped, counted, sentence
 from pgspec.review.verdict import Reproducer
-
-CONFIRMED = "A TAP test fails with the patches and passes without them."
 
 _FATES = {"fails": "fails", "passes": "passes", "not-run": "was not run"}
 _SUITE, _TEST = "src/test/recovery", "t/099_review.pl"
@@ -22,13 +20,20 @@ def is_confirmed(reproducer: Reproducer) -> bool:
     return reproducer.test is not None and fates == ("fails", "passes")
 
 
+def confirmation(reproducer: Reproducer) -> str:
+    """That the test tells the patches from the base, and which of its checks does."""
+    check = re.search(r"^not ok \d+ - (.+)", reproducer.output, re.MULTILINE)
+    named = f' (it checks that "{clipped(check[1], 90)}")' if check else ""
+    return f"A TAP test fails with the patches and passes without them{named}."
+
+
 def case(result: Reproduction, postgres: str) -> Case:
     """One search for a reproducer. Finding none is no verdict."""
     found = result.reproducer
     origin = f"{result.origin} of {result.spec}"
     if confirmed := is_confirmed(found):
         told = [
-            CONFIRMED,
+            confirmation(found),
             f"It takes {counted(len(found.steps), 'step')}, and comes from {origin}.",
         ]
     else:

@@ -4,6 +4,7 @@ import shutil
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -70,7 +71,7 @@ def load(path: Path) -> Results:
     try:
         fields = msgspec.json.decode(data.decode("utf-8-sig"), type=dict)
         if "patches" in fields:
-            review = msgspec.convert(fields, Review)
+            review = msgspec.convert(_relocated(fields, path.parent), Review)
             return Results(exit_code=review.exit_code, reviews=[review])
         results = msgspec.convert(fields, Results)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -78,3 +79,16 @@ def load(path: Path) -> Results:
     if results == Results(exit_code=results.exit_code, pgspec=results.pgspec):
         raise BadInput(f"{path}: there is no result in it to report")
     return results
+
+
+def _relocated(data: Any, folder: Path, key: str = "") -> Any:
+    """A review's traces and tests are in its folder, wherever that is now."""
+    if isinstance(data, dict):
+        return {name: _relocated(item, folder, name) for name, item in data.items()}
+    if isinstance(data, list):
+        return [_relocated(item, folder) for item in data]
+    if key in ("trace", "test") and isinstance(data, str):
+        parts = [part for part in Path(data).parts if part not in ("/", "..")]
+        tails = (folder.joinpath(*parts[start:]) for start in range(len(parts)))
+        return next((str(path) for path in tails if path.is_file()), data)
+    return data

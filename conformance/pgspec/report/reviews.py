@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pgspec.report import limits, reproducers
-from pgspec.report.cases import LINE_NUMBERS, Cases, error, revalidation, spec_named
+from pgspec.report.cases import LINE_NUMBERS, SYMPTOM, Cases, error, revalidation, spec_named
 from pgspec.report.digest import Case, Items, Section
 from pgspec.report.words import clipped, counted, labelled, series
 from pgspec.review.verdict import Finding, Reproducer, Review, Run, Unchecked, Unseen
+from pgspec.toolchain.series import TRACE
 from pgspec.verdicts import TraceVerdict
 
 
@@ -65,7 +66,9 @@ def sections(review: Review) -> Iterator[Section]:
     base, bounds = review.base, review.bounds
     commit = f", commit {clipped(base.commit, 40)}" if base.commit else ""
     tree = "A source tree of PostgreSQL" if base.source else "PostgreSQL"
-    applied = f"{tree} {base.version}{commit}, with pgspec's series {series(base.series)}, and:"
+    features = [name for name in base.series if name != TRACE]
+    ours = "trace points" + (f" and its series {series(features)}" if features else "")
+    applied = f"{tree} {base.version}{commit}, with pgspec's {ours}, and these patches:"
     patches = [clipped(patch.name, 200) for patch in review.patches]
     located = any(finding.kind != "misbehaved" for finding in review.findings)
     yield Section("Base", [applied, Items(patches), *([LINE_NUMBERS] if located else [])])
@@ -113,9 +116,11 @@ def _finding(finding: Finding, worded: Cases) -> Case:
     if finding.already_there:
         told.insert(0, "This is there without the patches too, and is not held against them.")
     elif reproducers.is_confirmed(reproducer):
-        told.insert(0, reproducers.CONFIRMED)
+        # What the test saw takes the place of what was to be expected.
+        told = [line for line in told if not line.startswith(SYMPTOM)]
+        told.insert(0, reproducers.confirmation(reproducer))
     elif finding.on_base and finding.on_base.outcome == "passed":
-        told.insert(0, "This happens with the patches; the same scenario passes without them.")
+        told.insert(2, "Without the patches, the same scenario passes.")
     if finding.also_in:
         told.append(labelled("The same fault shows in", series(finding.also_in, 5)))
     blocks = [*reproducers.blocks(reproducer)]
