@@ -48,7 +48,6 @@ function showResult(name, number) {
   );
   byId("filter").parentElement.hidden = !objects.length;
   byId("filter-name").textContent = isTrace() ? "Object" : "Steps that change";
-  byId("note").textContent = timeline.note;
   byId("to-failure").hidden = !timeline.failure;
   byId("rows").className = isTrace() ? "events" : "steps";
   const row = timeline.rows.find((other) => other.n === number) ?? timeline.rows.at(-1);
@@ -68,6 +67,7 @@ function passes(row, object) {
 function filter(object, near = shown[chosen]) {
   byId("filter").value = object;
   shown = timeline.rows.filter((row) => passes(row, object));
+  byId("note").textContent = timeline.note + (object ? ` The filter leaves ${count(shown.length)}.` : "");
   drawLanes(object);
   choose(Math.max(shown.findLastIndex((row) => row.n <= near.n), 0), "center");
 }
@@ -224,7 +224,7 @@ function places(row) {
   return make(
     "div",
     "beside",
-    row.func && place("In C", `${row.func}()`, row.at),
+    row.func && place("In C", row.func, row.at),
     place("In the spec", action?.name ?? row.action, action?.at ?? timeline.spec),
   );
 }
