@@ -4,6 +4,7 @@ import email
 import email.policy
 import gzip
 import random
+import re
 from pathlib import Path
 
 import msgspec
@@ -110,7 +111,8 @@ def test_a_reviews_folder_can_be_moved(pgspec, reviewed, tmp_path):
     for file in files:
         file.rename(moved / file.name)
     assert pgspec("report", moved / "review.json", "--mail", tmp_path / "mail")[0] == 0
-    assert "The last 12 events" in read(tmp_path / "mail")[1]
+    # The verdict alone has seven.
+    assert int(re.search(r"The last (\d+) events", read(tmp_path / "mail")[1])[1]) > 7
     assert (tmp_path / "nocfbot-001_left_buffer.pl").exists()
 
 

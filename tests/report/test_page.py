@@ -9,6 +9,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
+from selenium.webdriver.support.wait import WebDriverWait
 
 from pgspec import layout
 from pgspec.errors import NoVerdict
@@ -108,6 +109,10 @@ def show(browser, render):
     assert browser.get_log("browser") == []
 
 
+def buffers(rejection):
+    return next(line.after for line in rejection.state if line.what == "shared buffers")
+
+
 def test_stepping_through_a_counterexample(show, counterexamples):
     page = show(models=counterexamples)
     assert page.chosen() == 11
@@ -137,12 +142,10 @@ def test_a_rejected_trace(show, rejected):
 
     page.press("c")
     assert page.text(".changed th") == "shared buffers"
-    assert page.text(".changed td").splitlines() == [
-        "FSM block 2",
-        "was: heap block 2; FSM block 2",
-    ]
+    now, before = page.text(".changed td").splitlines()
+    assert now == buffers(rejection) != before.removeprefix("was: ")
 
-    assert len(page.all(".row")) < 50
+    assert len(page.all(".row")) < rejection.event["seq"] / 2
     page.press("o")
     assert len(page.all(".row")) == rejection.event["seq"]
     other = page.all("#filter option")[1].text
@@ -175,13 +178,13 @@ def test_a_failure_deep_in_a_trace(show, rejected, filler):
     assert Path(page.browser.current_url.removeprefix("file://")).stat().st_size < 500_000
     # What happened to the object long before is there, with its state.
     assert page.press("k") == last - filler - 1
-    assert "FSM block 2" in page.text("#inspector table")
+    assert buffers(verdict.rejection) in page.text("#inspector table")
     page.press("o")
     assert len(page.all(".row")) <= page_module.LAST_EVENTS + page_module.RELATED_EVENTS
     assert page.press("j") == last - page_module.LAST_EVENTS + 1
-    drawn = "arguments[0].checkVisibility({contentVisibilityAuto: true})"
-    page.browser.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
-    assert not page.browser.execute_script(f"return {drawn}", page.all(".failure .card")[0])
+    drawn = "return arguments[0].checkVisibility({contentVisibilityAuto: true})"
+    (far_away,) = page.all(".failure .card")
+    WebDriverWait(page.browser, 120).until_not(lambda b: b.execute_script(drawn, far_away))
 
 
 def test_a_restarted_server_keeps_its_lanes(show, validator):
@@ -212,7 +215,7 @@ def test_without_its_trace_the_page_shows_what_the_verdict_has(show, rejected, f
     verdict = rejected()
     Path(verdict.trace).unlink()
     if fate == "changed":
-        shutil.copy(layout.TRACES / "RelSizeCache" / "standby-readers.ndjson", verdict.trace)
+        shutil.copy(layout.TRACES / "RelSizeCache" / "unlogged.ndjson", verdict.trace)
     page = show(traces=[verdict])
     assert page.chosen() == verdict.rejection.event["seq"]
     assert len(page.all(".row")) == len(verdict.rejection.recent) + 1

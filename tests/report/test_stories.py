@@ -12,7 +12,7 @@ TRACED = [spec.name for spec in manifest.select([]) if spec.trace]
 
 @pytest.mark.parametrize("spec", TRACED)
 def test_every_event_and_state_can_be_told(validator, capsys, spec):
-    smallest = min((layout.TRACES / spec).glob("*.ndjson"), key=lambda path: path.stat().st_size)
+    smallest = min((layout.TRACES / spec).glob("*.ndjson*"), key=lambda path: path.stat().st_size)
     verdict = validator.validate(str(smallest))
     shown = window.of(verdict, last=300, related=0)
     rows = timeline.of_trace(verdict, shown)
