@@ -1,16 +1,36 @@
 """The command that validates traces."""
 
+from pathlib import Path
+
 import click
 
+from pgspec import progress
 from pgspec.cli.report import Report, report_options
+from pgspec.errors import BadInput
 from pgspec.explain import text
-from pgspec.trace.validate import Validator
+from pgspec.trace.validate import ENGINES, Engine, Validator
 
 
 @click.command("validate")
 @click.argument("traces", metavar="TRACE...", nargs=-1, required=True)
+@click.option(
+    "--engine",
+    type=click.Choice(ENGINES),
+    default="compiled",
+    show_default=True,
+    help="What takes the spec's steps: compiled code, TLC's evaluator, or plain TLC.",
+)
+@click.option(
+    "--export",
+    "folder",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Also write the trace and its spec as a model that needs nothing but TLC.",
+)
 @report_options
-def validate_command(traces: tuple[str, ...], as_json: bool) -> None:
+def validate_command(
+    traces: tuple[str, ...], engine: Engine, folder: Path | None, as_json: bool
+) -> None:
     """Validate traces against the specs that their headers name.
 
     A TRACE may be gzipped, and "-" is standard input.
@@ -18,12 +38,23 @@ def validate_command(traces: tuple[str, ...], as_json: bool) -> None:
     \b
     Example:
       pgspec validate traces/RelSizeCache/*.ndjson
+      pgspec validate mine.ndjson --engine tlc --export model
     """
     report = Report(as_json, "traces")
-    with Validator() as validator:
+    with Validator(engine) as validator:
+        if folder:
+            _export(validator, traces, folder)
         for name in traces:
             report.add("traces", validator.validate(name), text.trace_report)
     report.finish()
+
+
+def _export(validator: Validator, traces: tuple[str, ...], folder: Path) -> None:
+    name, *others = traces
+    if others or name == "-" or Path(name).is_fifo():
+        raise BadInput("--export takes one trace, which must be a file")
+    validator.export(name, folder)
+    progress.note(f"Wrote the model PgspecRun.tla in {folder}")
 
 
 COMMANDS: list[click.Command] = [validate_command]

@@ -13,7 +13,7 @@ import msgspec
 
 from pgspec.errors import NoVerdict
 from pgspec.model import workspace
-from pgspec.toolchain import cache, process, tla
+from pgspec.toolchain import cache, process, system, tla
 from pgspec.trace.answer import Answer, Printed
 from pgspec.trace.reader import Batch
 from pgspec.trace.schema import Schema
@@ -111,6 +111,11 @@ def moments(answer: Answer) -> Iterator[Moment]:
     for each in answer.moments:
         after = None if each.after is None else printed(each.after)
         yield Moment(each.seq, each.object, printed(each.before), after, each.possible)
+
+
+def can_be_built() -> bool:
+    """Whether there is a javac, or one could be installed."""
+    return system.optional(system.JAVAC) is not None
 
 
 @contextmanager

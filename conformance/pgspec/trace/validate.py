@@ -5,20 +5,26 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cache
-from typing import Literal
+from pathlib import Path
+from typing import Literal, get_args
 
 from pgspec import manifest, progress
 from pgspec.errors import BadInput, NoVerdict, PgspecError
 from pgspec.explain.story import Storyteller
 from pgspec.model import values
-from pgspec.trace import reader, stepper
+from pgspec.trace import outline, plain, reader, standalone, stepper
 from pgspec.trace.answer import Answer
 from pgspec.trace.schema import Schema
 from pgspec.verdicts import Advice, Breach, Mismatch, Rejection, TraceVerdict
 
-Engine = Literal["compiled", "interpreter"]
+Engine = Literal["compiled", "interpreter", "tlc"]
+ENGINES: tuple[Engine, ...] = get_args(Engine)
 
 _MANY_SLOW_STEPS = 1000
+_NO_JAVAC = (
+    "There is no javac, so plain TLC validates: it is slower, explains less, gives no advice and "
+    f"takes at most {standalone.MOST_EVENTS:,} events. Installing a JDK mends that."
+)
 
 
 class Validator(ExitStack):
@@ -32,6 +38,7 @@ class Validator(ExitStack):
         self.handed_over: Counter[str] = Counter()
         self._engine = engine
         self._specs: dict[str, tuple[manifest.Spec, Schema]] = {}
+        self._outlines: dict[str, outline.Outline] = {}
         self._steppers: dict[str, stepper.Stepper] = {}
 
     def validate(self, name: str) -> TraceVerdict:
@@ -76,13 +83,36 @@ class Validator(ExitStack):
         """For each event of a spec, the operator that it is a step of."""
         return self._stepper(spec_name).actions
 
+    def model(self, spec_name: str) -> standalone.Model:
+        """A model for plain TLC, with no trace in it yet."""
+        schema = self._spec(spec_name)[1]
+        if spec_name not in self._outlines:
+            self._outlines[spec_name] = outline.of(schema.mapping.module)
+        return standalone.Model(schema, self._outlines[spec_name])
+
+    def export(self, name: str, folder: Path) -> None:
+        """Write a whole trace and its spec as a model that needs nothing but TLC."""
+        with reader.opened(name) as trace:
+            spec, schema = self._spec_of(trace)
+            model = self.model(spec.name)
+            model.add(trace.name, trace.batches(schema))
+        standalone.require_room(folder)
+        model.write(folder)
+
     def _validate(self, name: str, trace: reader.Reader) -> TraceVerdict:
         spec, schema = self._spec_of(trace)
-        running = self._stepper(spec.name)
+        if self._engine != "tlc" and not self._steppers and not stepper.can_be_built():
+            progress.note(_NO_JAVAC)
+            self._engine = "tlc"
         with progress.task(f"Validating {trace.name}", announce=False) as task:
             reading = _Reading(trace, schema, task)
-            running.feed(reading)
-            answer = self._answer(spec.name)
+            if self._engine == "tlc":
+                model = self.model(spec.name)
+                model.add(trace.name, reading)
+                (answer,) = plain.answers(model)
+            else:
+                self._stepper(spec.name).feed(reading)
+                answer = self._answer(spec.name)
         self.handed_over.update(answer.handed_over)
         for cause, count in answer.handed_over.items():
             if count >= _MANY_SLOW_STEPS:

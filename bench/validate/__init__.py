@@ -1,0 +1,1 @@
+"""How quickly traces of real servers are validated."""
