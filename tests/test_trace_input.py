@@ -3,13 +3,17 @@
 import codecs
 import gzip
 import json
+import random
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from pgspec import layout
+from pgspec import layout, manifest
+from pgspec.errors import PgspecError
+from pgspec.trace import reader, source
+from pgspec.trace.schema import Schema
 
 RECORDED = layout.TRACES / "RelSizeCache" / "unlogged.ndjson"
 WHOLE = RECORDED.read_bytes()
@@ -43,6 +47,9 @@ FORMS = {
     "no last newline": WHOLE.rstrip(),
     "reordered keys": b"".join(map(reordered, LINES)),
     "gzip": gzip.compress(WHOLE),
+    "gzip in two parts": gzip.compress(WHOLE[:999]) + gzip.compress(WHOLE[999:]),
+    "all at once": gzip.compress(codecs.BOM_UTF8 + b"\r\n" + WHOLE.replace(b"\n", b"\r\n\r\n")),
+    "the longest line": b"".join([*LINES[:7], LINES[7].rjust(source.LONGEST_LINE), *LINES[8:]]),
 }
 
 
@@ -82,6 +89,15 @@ BROKEN = {
         2,
         "nested more than 100",
     ),
+    "nested header": (replaced(b"{", b'{"x":' + b"[" * 100 + b"]" * 100 + b","), 2, "nested more"),
+    "nested event": (LINES[0] + b'{"x":' + b"[" * 60_000 + b"\n", 2, ":2: the JSON is nested"),
+    "one byte too long": (LINES[0] + LINES[1].rjust(65_537), 2, ":2: the line is longer"),
+    "gzip bomb": (gzip.compress(LINES[0] + (b" " * 9999 + b"\n") * 2000), 2, "300 times its size"),
+    "damaged gzip": (gzip.compress(WHOLE)[:-8] + bytes(8), 2, "cannot be read"),
+    "two events in a line": (replaced(LINES[9], LINES[9].rstrip()), 2, ":10: not JSON"),
+    "a fraction": (replaced(b'"block":0', b'"block":0.5'), 2, "$.block"),
+    "a negative number": (replaced(b'"block":0', b'"block":-1'), 2, "$.block"),
+    "not utf-8": (replaced(b'"startup"', b'"\xe9"'), 2, "not JSON"),
 }
 
 
@@ -92,6 +108,74 @@ def test_broken_input_is_named(verdict_on, case):
     assert verdict.exit_code == exit_code
     assert verdict.problem.startswith(f"{verdict.trace}:")
     assert message in verdict.problem
+
+
+def test_the_line_is_named_deep_in_a_trace(doctor, verdict_on):
+    """Whole blocks of such a trace are read at once."""
+    trace = doctor("pgbench", "WriteCombine")
+    lines = Path(trace.write()).read_bytes().splitlines(keepends=True)
+    assert len(b"".join(lines[:1500])) > 3 * source.LONGEST_LINE
+    for damaged, message in [(b"", "a gap: event 1500 is missing"), (b"{}\n", "Object missing")]:
+        verdict = verdict_on(b"".join([b"\n", *lines[:1500], damaged, *lines[1501:]]))
+        assert f":1502: {message}" in verdict.problem
+
+
+@pytest.mark.parametrize(("position", "message"), [("16B3748", "not a WAL"), ("7/0", "too large")])
+def test_a_wal_position_must_be_one_and_in_reach(doctor, validator, position, message):
+    trace = doctor("torn-record", "PipelineRedo")
+    event = trace.find("ApplyBegin", seq=lambda seq: seq > 1000)
+    event["end"] = position
+    verdict = validator.validate(trace.write())
+    assert verdict.exit_code == 2
+    assert f":{event['seq'] + 1}: " in verdict.problem
+    assert message in verdict.problem
+
+
+def test_a_folder_is_not_a_trace(validator, tmp_path):
+    verdict = validator.validate(str(tmp_path))
+    assert (verdict.exit_code, verdict.problem) == (2, f"{tmp_path}: Is a directory")
+
+
+SPLINTERS = [b"\n", b"\r", b"\0", b"\xff", b'"', b"\\", b"\\ud800", b"[", b"{", b"}", b",", b"-"]
+SPLINTERS += [b".5", b"e999", b"9" * 30, b"9" * 5000, b"null", b'"event":"End",', b'"seq":1,']
+
+
+def fuzzed(pick):
+    data = bytearray(gzip.compress(WHOLE, mtime=0) if pick.random() < 0.1 else WHOLE)
+    for _ in range(pick.randrange(1, 3)):
+        # The header and the End record would seldom be hit.
+        at = pick.choice([pick.randrange(len(data)), pick.randrange(99), -pick.randrange(1, 99)])
+        at %= len(data)
+        other = pick.randrange(len(data))
+        data[at : at + pick.choice([0, 0, 1, 1, 9, 400])] = pick.choice(
+            [b"", pick.randbytes(1), pick.choice(SPLINTERS), data[other : other + 200]]
+        )
+    return bytes(data)
+
+
+@pytest.mark.parametrize("count", [1000, pytest.param(15_000, marks=pytest.mark.slow)])
+def test_fuzzed_input_is_refused_with_its_line_or_read_as_json_has_it(
+    tmp_path, monkeypatch, verdict_on, count
+):
+    # Small blocks, so that a short trace is read both ways: a block at once, and line by line.
+    monkeypatch.setattr(source, "LONGEST_LINE", 6000)
+    schema, path, read = Schema(manifest.load("RelSizeCache")), tmp_path / "fuzzed", 0
+    for seed in range(count):
+        path.write_bytes(data := fuzzed(random.Random(seed)))
+        try:
+            with reader.opened(str(path)) as trace:
+                events = [(kind.name, each.seq, each.pid) for kind, each, _ in trace.events(schema)]
+        except PgspecError as error:
+            name, line, cause = str(error).split(":", 2)
+            assert (name, int(line) > 0, bool(cause)) == (str(path), True, True), seed
+            continue
+        text = gzip.decompress(data) if data[0] == 0x1F else data
+        lines = [json.loads(line) for line in text.split(b"\n")[1:] if b'"seq"' in line]
+        assert events == [(each["event"], each["seq"], each["pid"]) for each in lines], seed
+        assert len(events) == EVENTS, seed
+        assert "stepper has failed" not in verdict_on(data).problem, seed
+        read += 1
+    assert 0 < read < count / 2
 
 
 def unfinished(pid):

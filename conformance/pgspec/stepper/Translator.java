@@ -20,7 +20,9 @@ import tla2sany.semantic.Subst;
 import tla2sany.semantic.SubstInNode;
 import tla2sany.semantic.SymbolNode;
 import tlc2.tool.BuiltInOPs;
+import tlc2.tool.TLCState;
 import tlc2.tool.ToolGlobals;
+import tlc2.util.Context;
 import tlc2.value.impl.BoolValue;
 import tlc2.value.impl.FcnRcdValue;
 import tlc2.value.impl.IntValue;
@@ -290,6 +292,8 @@ final class Translator implements ToolGlobals {
             case "SubSeq": return Term.of(Term.Op.SUBSEQ, a);
             case ":>": return Term.of(Term.Op.MAPLET, a);
             case "@@": return Term.of(Term.Op.MERGE, a);
+            case "Nat":
+            case "Int": return constant((Value) spec.tool.eval(where, Context.Empty, TLCState.Empty));
             case "TLCEval": return a[0];
             default: return uncovered(where);
         }

@@ -12,7 +12,7 @@ _VARIABLE_KIND = "3"
 
 @dataclass(frozen=True)
 class Outline:
-    """`definitions` maps each name and arity to "Module.tla:line". `modules` are all that it needs."""
+    """`definitions` maps each name and arity to "Module.tla:line". It needs the `modules`."""
 
     variables: list[str]
     definitions: dict[tuple[str, int], str]

@@ -22,8 +22,8 @@ MOST_STEPS = 2_000_000
 _ROOT = workspace.ROOT_MODULE
 _TEMPLATE = Path(__file__).with_name(f"{_ROOT}.tla.in")
 _ESCAPED = re.compile(r'["\\]')
-# All but printable ASCII, and the backquote that stands in for the others.
-_ENCODED = re.compile(r"[^ -_a-~]")
+# What is not printable ASCII; the backquote, which SANY takes for a quote; and our own mark.
+_ENCODED = re.compile(r"[^ -_a-}]")
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class Model:
     def _events(self) -> Iterator[str]:
         yield "---- MODULE PgspecEvents ----"
         yield "EXTENDS Integers"
-        yield "\n\\* In a string, `41` stands for the character with the hexadecimal code 41."
+        yield "\n\\* In a string, ~41~ stands for the character with the hexadecimal code 41."
         yield "PgspecEvents == <<"
         for number, step in enumerate(self.steps, start=1):
             pairs = zip(step.kind.fields, step.kind.values(step.event), strict=True)
@@ -138,7 +138,7 @@ def literal(value: object) -> str:
     if isinstance(value, list):
         return f"<<{', '.join(map(literal, value))}>>"
     assert isinstance(value, str)
-    printable = _ENCODED.sub(lambda match: f"`{ord(match[0]):X}`", value)
+    printable = _ENCODED.sub(lambda match: f"~{ord(match[0]):X}~", value)
     return '"' + _ESCAPED.sub(r"\\\g<0>", printable) + '"'
 
 

@@ -22,6 +22,7 @@ MOST_OBJECTS = 200_000
 MOST_STATES = 20_000
 
 _SOURCES = Path(__file__).parents[1] / "stepper"
+_NOISE = ("Parsing f", "Semantic p", "\tat ")
 _JAVA_OPTIONS = ["-XX:+UseSerialGC", "-Xms32m", "-Xmn16m"]
 # On compiled steps, Java's optimising compiler takes more time than it saves in a million events.
 _QUICK_COMPILER = "-XX:TieredStopAtLevel=1"
@@ -91,7 +92,7 @@ class Stepper:
         if not (line := self._replies.get()):
             self._replies.put(line)
             said = self._log.read_text(errors="replace").splitlines()
-            useful = [text for text in said if not text.startswith(("Parsing f", "Semantic p"))]
+            useful = [text for text in said if not text.startswith(_NOISE)]
             raise NoVerdict("the stepper has failed:\n" + process.tail("\n".join(useful)))
         return line
 
