@@ -27,6 +27,13 @@ class Relation:
     def exists(self) -> bool:
         return self.kind not in ("none", "dropped")
 
+    @property
+    def forks(self) -> tuple[str, ...]:
+        """Those that a standby may have: its files can be ahead of replay."""
+        if self.kind == "table":
+            return "main", "fsm", "vm"
+        return ("main", "init") if self.exists else ()
+
     def allows(self, move: Move) -> bool:
         """Whether the move can be made now, and would do something."""
         if self.recovering and not self.standby and not isinstance(move, m.Damage):
@@ -56,8 +63,8 @@ class Relation:
                 # Redo may measure a file for any other record, and a query would, and so fail.
                 own = [type(p) for p in self.past if not p.shared]
                 return own == [m.Existing, m.Drop] and self.longest > 0
-            case m.Read() | m.Evict():
-                return self.recovering and self.exists and self.past[-1] != move
+            case m.Read(fork) | m.Evict(fork):
+                return self.recovering and fork in self.forks and self.past[-1] != move
             case m.Checkpoint():
                 return self.standby
             case m.Crash():

@@ -34,7 +34,10 @@ def script(cases: Sequence[Case]) -> s.Script:
     batch = _Batch(cases)
     kinds = {_RECORDS.get(type(move)) for case in cases for move in case.moves}
     expect: list[Pattern] = [{"event": "RedoEnd", "kind": k} for k in sorted(filter(None, kinds))]
-    return s.Script(list(batch.steps()), batch.node, [*expect, {"event": "RecoveryEnd"}])
+    expect.append({"event": "RecoveryEnd"})
+    level = "" if batch.node == "standby" else ", wal_level=minimal and wal_skip_threshold=0"
+    conditions = [f"Set up a primary with no data checksums{level}."]
+    return s.Script(list(batch.steps()), batch.node, expect, conditions)
 
 
 class _Actor:
@@ -222,11 +225,11 @@ class _Batch:
         if m.NoPageImages() in moves:
             settings["full_page_writes"] = False
         if not self._standby:
-            settings |= {"wal_level": "minimal", "max_wal_senders": 0}
+            settings |= {"wal_level": "minimal", "max_wal_senders": 0, "wal_skip_threshold": 0}
         needed = sorted({name for actor in self._actors for name in actor.extensions()})
         statements = [f"CREATE EXTENSION {name}" for name in needed]
         if any(isinstance(move, m.Copy) for move in moves):
-            settings |= {"wal_skip_threshold": 0, "allow_in_place_tablespaces": True}
+            settings["allow_in_place_tablespaces"] = True
             statements.append("CREATE TABLESPACE elsewhere LOCATION ''")
         statements += [statement for actor in self._actors for statement in actor.set_up()]
 

@@ -1,5 +1,6 @@
 """Commands that play a spec's behaviours on real servers: generate and reproduce."""
 
+import textwrap
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +21,7 @@ from pgspec.trace.validate import Validator
 
 _tracing_flavour = click.Choice(["base", "traced", "traced-opt"])
 _folder = click.Path(file_okay=False, path_type=Path)
-_seconds = click.FloatRange(0, 7 * 24 * 3600)
+_seconds = click.IntRange(0, 7 * 24 * 3600)
 
 _seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**31), default=0, show_default=True, help="Chooses the walks."
@@ -130,7 +131,7 @@ def generate_command(
 @click.option(
     "--budget",
     type=_seconds,
-    default=DEFAULT_BUDGET_SECONDS,
+    default=round(DEFAULT_BUDGET_SECONDS),
     show_default=True,
     help="Seconds for each search.",
 )
@@ -215,7 +216,8 @@ def _told(result: Reproduction) -> str:
     if found.note:
         lines += ["", found.note]
     if found.test:
-        lines += ["", f"{found.test} passes without the patch. With it:", found.output]
+        lines += ["", f"{found.test} passes without the patch. With it:"]
+        lines.append(textwrap.indent(found.output, "  "))
     return "\n".join([*lines, ""]).replace("\n\n\n", "\n\n")
 
 

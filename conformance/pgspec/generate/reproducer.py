@@ -1,5 +1,6 @@
 """From a failing run or a counterexample to the shortest failing case, and a TAP test for it."""
 
+import re
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -36,6 +37,10 @@ _TESTS_TRIED = 3
 _FAILURES_OF_BASE_TRIED = 5
 _TAP_SECONDS = 4 * trial.PATIENCE_SECONDS
 
+_COMPLAINT = re.compile(
+    r"^(?:not ok |Bail ?out|# +(?:got|expected|die):|# .*(?:has died|timed out)).*", re.MULTILINE
+)
+
 Batches = Iterable[Sequence[Case]]
 
 
@@ -64,7 +69,7 @@ def reproduce(
     The `rejection` of the scenario's trace, if there is one, spares running it all again.
     """
     if not driver.has_driver(scenario.spec):
-        return Reproducer(note=f"No scenarios are generated for {scenario.spec}, to shrink.")
+        return Reproducer(note=f"No scenarios are generated for {scenario.spec}.")
     generated = scenario if isinstance(scenario, Generated) else None
     chosen = generated.driver if generated else driver.load(scenario.spec)
     search = _Search(scenario.spec, chosen, patched, base, out, budget, seed)
@@ -200,7 +205,7 @@ class _Search:
         if found := self.visible(batches, f"{began} It was extended with steps of the spec."):
             return found
         others = self._finder.cases_run - before
-        return self.nothing(_words(core), f"{sorry} in {others:,} behaviours.")
+        return self.nothing(self._words(core), f"{sorry} in {others:,} behaviours.")
 
     def nothing(self, steps: list[str], note: str) -> Reproducer:
         """The result if there is no test to offer."""
@@ -210,7 +215,7 @@ class _Search:
             note += f" Not every run came to a verdict: {problem}"
         if self._on_base and not steps:
             note = "What fails here fails without the patch as well, so no test tells them apart."
-            return Reproducer(steps=_words(self._on_base[0]), note=note)
+            return Reproducer(steps=self._words(self._on_base[0]), note=note)
         if any(hunt.cut_short for hunt in self._hunts):
             late = f"The search ran out of its {self._budget:.0f} s"
             note = (
@@ -219,6 +224,9 @@ class _Search:
                 else f"{late} before it had found a behaviour that fails."
             )
         return Reproducer(steps=steps, note=note)
+
+    def _words(self, case: Case) -> list[str]:
+        return [*self.driver.script([case]).conditions, *(move.words for move in case.moves)]
 
     def _has_given_up(self) -> bool:
         return len(self._setbacks) >= _TESTS_TRIED or len(self._on_base) >= _FAILURES_OF_BASE_TRIED
@@ -234,7 +242,7 @@ class _Search:
     def _tested(self, case: Case, failure: Failure, note: str) -> Reproducer:
         hunt = self._hunt(trial.from_outside(self.driver, self._patched.bindir), 1)
         case, failure = self._shrunk(hunt, case, failure)
-        steps = _words(case)
+        steps = self._words(case)
         text = perl.tap_test(self.driver.script([case]).only(failure.check), _introduction(failure))
         name = f"{self._spec}_{self._title or failure.name}".replace("-", "_")
         path = self._out / f"{name}.pl"
@@ -266,10 +274,6 @@ def _fails_too(judge: trial.Judge, case: Case, failure: Failure) -> bool:
     return False
 
 
-def _words(case: Case) -> list[str]:
-    return [move.words for move in case.moves]
-
-
 def _introduction(failure: Failure) -> list[str]:
     claim = (
         f"Tests that {failure.claim}." if failure.claim else "Tests that no server dies or hangs."
@@ -285,5 +289,5 @@ def _outcome(test: Path, install: Install) -> tuple[Literal["fails", "passes", "
     result, output = suites.run_file(test, install, _TAP_SECONDS)
     if result.status == "skipped":
         return "not-run", ""
-    before_summary = output.partition("Dubious, test returned")[0]
-    return "fails" if result.status == "failed" else "passes", process.tail(before_summary, 12)
+    said = "\n".join(_COMPLAINT.findall(output)[:12]) or process.tail(output, 12)
+    return "fails" if result.status == "failed" else "passes", said

@@ -291,15 +291,21 @@ Step = (
 
 @dataclass(frozen=True)
 class Script:
-    """Steps, the node to trace, and the events without which the run proves nothing."""
+    """Steps, the node to trace, and the events without which the run proves nothing.
+
+    `conditions` are sentences on the set-up, which a reproducer's steps begin with.
+    """
 
     steps: Sequence[Step]
     traced: str
     expect: Sequence[Pattern]
+    conditions: Sequence[str] = ()
 
     def only(self, check: str | None) -> "Script":
-        """Without the other checks, nor the variables that only they used."""
+        """Without the other checks, nor what only they needed."""
         steps = _with_only(self.steps, check)
+        while check and steps and isinstance(steps[-1], Note | Promote):
+            steps.pop()
         used = set(_variables(steps))
         needed = [s for s in steps if not _is_lookup(s) or getattr(s, "variable", None) in used]
         return replace(self, steps=needed)

@@ -10,7 +10,7 @@ from pgspec.errors import BadInput
 from pgspec.server import template
 from pgspec.server.node import Node, Settings
 from pgspec.server.programs import Programs
-from pgspec.toolchain import unprivileged
+from pgspec.toolchain import process, unprivileged
 
 _FIRST_PORT = 5432
 
@@ -101,10 +101,8 @@ class Lab:
 
 
 def _copy_files(original: Node, node: Node) -> None:
-    ignore = shutil.ignore_patterns("postmaster.pid")
-    shutil.copytree(original.datadir, node.datadir, symlinks=True, ignore=ignore)
-    for path in (node.datadir, *node.datadir.rglob("*")):
-        unprivileged.give(path)
+    process.output(["cp", "-RPp", original.datadir, node.datadir], **node.programs.options())
+    (node.datadir / "postmaster.pid").unlink(missing_ok=True)
 
 
 @contextmanager
