@@ -188,3 +188,33 @@ def test_batch_code_without_trace_points_is_accepted(doctor, validator, scenario
     trace = doctor(scenario, "WriteCombine")
     as_a_stranger(trace)
     assert validator.validate(trace.write()).verdict == "accepted"
+
+
+def move_wal(trace, distance):
+    for event in trace.events:
+        if event["event"] == "Snapshot":
+            event["lsn"] += distance
+        elif event["event"] == "Write":
+            event["lsns"] = [lsn + distance for lsn in event["lsns"]]
+            event["flushed"] += distance
+
+
+@pytest.mark.parametrize("era", [1, 1000])
+def test_lsns_are_compared_beyond_2gb(doctor, validator, era):
+    trace = doctor("write-error", "WriteCombine")
+    write = trace.find("Write", lsns=lambda lsns: len(set(lsns)) > 1)
+    move_wal(trace, era * 2**31 - max(write["lsns"]))
+    assert min(write["lsns"]) < era * 2**31 == max(write["lsns"])
+    assert validator.validate(trace.write()).verdict == "accepted"
+
+    write["flushed"] = max(write["lsns"]) - 8
+    assert validator.validate(trace.write()).rejection.name == "WALBeforeData"
+
+
+def test_a_rejection_shows_an_lsn_beyond_2gb(doctor, validator):
+    trace = doctor("refused-write", "WriteCombine")
+    write = trace.find("Write")
+    move_wal(trace, 0x500000010 - write["lsns"][0])
+    write["flushed"] = 0x500000008
+    because = validator.validate(trace.write()).rejection.because
+    assert "LSN 5/10, and WAL is flushed only to 5/8" in because

@@ -196,13 +196,19 @@ OnSnapshot(e) ==
     /\ snapshots' = snapshots \cup {[page |-> e.block, lsn |-> e.lsn]}
     /\ unseen' = unseen \ {e.block} /\ UNCHANGED <<permanent, batches, crashed>>
 
-\* Until recovery knows where it will end, no LSN is too high.
-Flushed(e) == IF e.flushed = -1 THEN 2147483647 ELSE e.flushed
+\* A logged LSN is a pair: the number of its 2GB era, and its offset in that.
+\* A write's LSNs are taken as offsets in the era of the flush position.
+Highest == 2147483647
+InEra(era, lsn) == IF lsn[1] = era THEN lsn[2] ELSE IF lsn[1] < era THEN 0 ELSE Highest
+
+\* Until recovery knows where it will end, it logs -1, and no LSN is too high.
+Flushed(e) == IF e.flushed[1] = -1 THEN <<0, Highest>> ELSE e.flushed
 
 WriteIn(e) ==
-    [proc |-> e.pid, first |-> e.block, lsns |-> e.lsns, permanent |-> permanent,
+    [proc |-> e.pid, first |-> e.block, permanent |-> permanent, era |-> Flushed(e)[1],
+     lsns |-> [i \in DOMAIN e.lsns |-> InEra(Flushed(e)[1], e.lsns[i])],
      corrupt |-> {e.corrupt[i] : i \in DOMAIN e.corrupt},
-     flushed |-> Flushed(e), length |-> e.length, segmentEnd |-> e.segment_end]
+     flushed |-> Flushed(e)[2], length |-> e.length, segmentEnd |-> e.segment_end]
 
 \* Each block gets an image with the LSN that its own page had when claimed.
 OwnImages(e) ==

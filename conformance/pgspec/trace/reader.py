@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, compress
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -89,6 +89,9 @@ class Reader:
             if present.isdisjoint(rare) and list(map(_SEQ, events)) == list(due):
                 if any(schema.types[shape].lsns for shape in present):
                     self.window.renumber(events, {s: schema.types[s].lsns for s in present})
+                if wide := {shape for shape in present if schema.types[shape].wides}:
+                    for event in compress(events, map(wide.__contains__, shapes)):
+                        schema.types[type(event)].split_wides(event)
                 first = self.line + 1
                 self.line += len(events)
                 self._count += len(events)
@@ -130,6 +133,7 @@ class Reader:
         else:
             self._steps += 1
             self._run.check_possible(event)
+        kind.split_wides(event)
         try:
             self.window.renumber([event], {type(event): kind.lsns})
         except OverflowError as error:

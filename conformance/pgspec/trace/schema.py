@@ -17,6 +17,7 @@ VERSION = 1
 # TLC's integers have 32 bits.
 _LARGEST = 2**31 - 1
 _NATURAL = Annotated[int, Meta(ge=0, le=_LARGEST)]
+_WIDEST = 2**62 - 1
 _TEXT = Annotated[str, Meta(max_length=1024)]
 
 _TYPES: dict[str, Any] = {
@@ -26,6 +27,8 @@ _TYPES: dict[str, Any] = {
     "text": _TEXT,
     "label": _TEXT,
     "lsn": _TEXT,
+    "wide": Annotated[int, Meta(ge=-1, le=_WIDEST)],
+    "wides": list[Annotated[int, Meta(ge=0, le=_WIDEST)]],
     "cause": Literal["immediate", "killed", "exit", "fault"],
     "version": Literal[1],
     "settings": dict[str, str],
@@ -64,7 +67,7 @@ class End(Struct, tag_field="event", tag="End", forbid_unknown_fields=True):
 class EventType:
     """`values` gets from an event the `fields` that the spec sees, and `slice_of` its object.
 
-    The reader replaces the fields in `lsns` with numbers.
+    The reader replaces the fields in `lsns` with numbers, and the numbers in `wides` with pairs.
     """
 
     number: int
@@ -73,6 +76,13 @@ class EventType:
     values: Callable[[Any], tuple[Any, ...]]
     slice_of: Callable[[Any], Any]
     lsns: list[str]
+    wides: list[str]
+
+    def split_wides(self, event: Any) -> None:
+        """Turn each such number into its quotient and remainder by 2**31, which TLC can hold."""
+        for field in self.wides:
+            value = getattr(event, field)
+            setattr(event, field, [*map(_pair, value)] if type(value) is list else _pair(value))
 
 
 class Schema:
@@ -103,9 +113,14 @@ class Schema:
                 values=attrgetter(*seen),
                 slice_of=attrgetter(*key) if key else lambda _: None,
                 lsns=[field for field, kind in declared.items() if kind == "lsn"],
+                wides=[field for field, kind in declared.items() if kind in ("wide", "wides")],
             )
         any_line: Any = Union[End, *self.types]
         self.decode: Callable[[bytes], Any] = msgspec.json.Decoder(any_line).decode
+
+
+def _pair(number: int) -> list[int]:
+    return [number >> 31, number & _LARGEST]
 
 
 def _shape(mapping: TraceMapping, kind: str) -> Any:

@@ -5,10 +5,11 @@ import psycopg
 from pgspec.server import Lab, Misbehaved
 from pgspec.toolchain import process, unprivileged
 from scenarios.stalls import buffer_of
-from scenarios.WriteCombine import change, start_tracing, table, untraced
+from scenarios.WriteCombine import SMALL_POOL, change, start_tracing, table
 
 TRACED = "primary"
 EXPECT = [
+    {"event": "Write", "flushed": lambda lsn: lsn > 2**32},
     {"event": "EndIO", "failed": True, "proc": "client backend"},
     {"event": "EndIO", "dirty": False, "proc": "checkpointer"},
 ]
@@ -19,7 +20,10 @@ _BLOCK = 150
 
 
 def run(lab: Lab) -> None:
-    primary = untraced(lab)
+    # The WAL begins at 5/0, so this trace also has LSNs that do not fit in 32 bits.
+    primary = lab.initdb("primary", SMALL_POOL)
+    lab.programs.run("pg_resetwal", "--next-wal-file=000000010000000500000000", primary.datadir)
+    primary.start("-c", "protocol_trace=")
     primary.sql("create extension pg_buffercache", *table("refused", _BLOCK + 1))
     start_tracing(primary)
 
