@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from pgspec.toolchain import process
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
@@ -24,6 +26,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        # A thread whose servers Ctrl-C has stopped would take that for a result.
+        process.require_not_stopping()
         partial.replace(target)
     except OSError as error:
         if error.errno and error.filename in (None, str(partial)):

@@ -1,6 +1,7 @@
 """Where the project's data lives: in a checkout, or in the copy of one that a wheel carries."""
 
 import os
+import sys
 from pathlib import Path
 
 from pgspec.errors import BadInput
@@ -23,6 +24,9 @@ PATCHES = ROOT / "patches"
 TRACES = ROOT / "traces"
 SCENARIOS = ROOT / "conformance" / "scenarios"
 MUTANTS = ROOT / "conformance" / "mutants"
+
+# Scenarios and drivers are imported from there, and not from packages of the same name elsewhere.
+sys.path.insert(0, str(SCENARIOS.parent))
 
 INSTALLED = ROOT == _SHIPPED
 # For output that the user has named no place for.

@@ -51,6 +51,14 @@ def test_shows_then_drops_stale_builds_then_all(clean, pgspec, monkeypatch):
     assert clean() == {}
 
 
+def test_when_the_flavours_are_unknown_only_all_removes(clean, pgspec, monkeypatch, tmp_path):
+    add("builds", "some")
+    monkeypatch.setenv("PG_SOURCE", str(tmp_path / "absent"))
+    code, _, err = pgspec("clean", "--stale")
+    assert (code, "cannot tell which builds are stale" in err) == (2, True)
+    assert clean("--all") == {"builds/some": "removed"}
+
+
 def test_files_of_the_user_are_left(clean):
     add("builds", "old")
     names = ("notes.txt", "builds/mine/a", "logs/server.log", "src/copy-0123456789abcdef/a")

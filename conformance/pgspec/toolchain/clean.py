@@ -11,7 +11,7 @@ from typing import Literal
 
 import psutil
 
-from pgspec.errors import NoVerdict
+from pgspec.errors import NoVerdict, PgspecError
 from pgspec.toolchain import build, cache, flavours, use
 
 Scope = Literal["nothing", "stale", "all"]
@@ -43,7 +43,12 @@ def clean(scope: Scope) -> list[Part]:
         return []
     if not os.access(root / "locks", os.W_OK):
         raise NoVerdict(f"the cache {root} is not yours to write to")
-    current = [found.bindir for name in flavours.FLAVOURS if (found := build.installed(name))]
+    try:
+        current = [found.bindir for name in flavours.FLAVOURS if (found := build.installed(name))]
+    except PgspecError as error:
+        if scope == "stale":
+            raise type(error)(f"cannot tell which builds are stale: {error}") from error
+        current = list(root.glob("builds/*/install"))
     parts = []
     for path, contents in list(_parts(root)):
         stale = path.parent.name == "builds" and not any(path in b.parents for b in current)

@@ -44,8 +44,7 @@ def started(command: Command, **options: Any) -> Iterator["subprocess.Popen[byte
         warden.watching(child.pid),
     ):
         try:
-            if _stopping.is_set():
-                raise NoVerdict("interrupted")
+            require_not_stopping()
             yield child
         finally:
             try:
@@ -74,6 +73,12 @@ def stop_all() -> None:
     timer = threading.Timer(_GRACE_SECONDS, insist)
     timer.daemon = True
     timer.start()
+
+
+def require_not_stopping() -> None:
+    """Fail if `stop_all` has been called."""
+    if _stopping.is_set():
+        raise NoVerdict("interrupted")
 
 
 def allow_more() -> None:
