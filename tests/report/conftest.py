@@ -78,6 +78,7 @@ def reviewed(rejected, tmp_path):
             test=str(test),
             with_patch="fails",
             without_patch="passes",
+            output="  # chatter\n  not ok 1 - no buffer is left\n  1..1",
         )
         found = {"kind": "no-step", "spec": "RelSizeCache", "name": "RangeIsEmptied"}
         found |= {"run": failed, "reproducer": reproducer} | (finding or {})

@@ -5,6 +5,7 @@ import email.policy
 import gzip
 import random
 import re
+import subprocess
 from pathlib import Path
 
 import msgspec
@@ -14,8 +15,8 @@ from rich.cells import cell_len
 
 from pgspec import layout, manifest
 from pgspec.generate import Reproduction
-from pgspec.report import attachments, limits, table
-from pgspec.report.digest import Attachment
+from pgspec.report import attachments, limits, plain, table
+from pgspec.report.digest import Attachment, Command
 from pgspec.report.timeline import Row
 from pgspec.review.verdict import PatchInfo, Thread
 from pgspec.verdicts import Recording
@@ -149,7 +150,9 @@ def test_a_review_answers_its_thread(render, reviewed):
     assert test.get_filename() == "nocfbot-001_left_buffer.pl"
     assert test.get_content() == b"CREATE EXTENSION pg_buffercache"
     body = flat(message.get_body().get_content())
-    assert body.startswith("A TAP test fails with the patches and passes without them.")
+    assert body.startswith("A TAP test fails with the patches and passes without them")
+    assert 'it checks that "no buffer is left"' in body
+    assert "chatter" not in body
     for fact in [
         "2. DROP TABLE t.",
         "EXTRA_INSTALL=contrib/pg_buffercache",
@@ -222,6 +225,14 @@ def test_a_table_fits_any_number_of_processes(processes):
         assert len({line.index("Step") for line in firsts}) == processes
     else:
         assert all(f"[{row.lane}]" in line for row, line in zip(rows, firsts, strict=True))
+
+
+def test_a_long_command_can_be_pasted():
+    words = ["printf", "%s|", "EXTRA_INSTALL=" + "contrib/pg_visibility " * 6, "it's $(x)" * 20, ""]
+    lines = list(plain.block(Command(words), str))
+    assert max(map(len, lines)) <= 72
+    printed = subprocess.run(["sh", "-c", "\n".join(lines)], capture_output=True, text=True).stdout
+    assert printed == "|".join(words[2:]) + "|"
 
 
 def test_an_attachment_replaces_no_other_file(tmp_path):

@@ -63,7 +63,7 @@ class Cases:
             told += _counterexample(story)
             if result.exit_code == 0:
                 headline += ", as it should"
-                counted_as = "wrong design{s} refuted"
+                counted_as = "expected counterexample"
         elif result.verdict == "holds":
             headline, counted_as = f"no violation found in {design}", "model{s} with no violation"
             states = counted(result.states, "state")

@@ -151,7 +151,8 @@ def _others(cases: Sequence[Case], said: Sequence[str]) -> Iterator[Block]:
     told = []
     for case in notable[:_OTHERS_TOLD]:
         news = [line for line in case.finding if line not in said] or [f"See {case.name}."]
-        told.append(" ".join([f"{case.headline}.", *news[:_SENTENCES_OF_OTHERS]]))
+        headline = [] if case.headline in news[0] else [f"{case.headline}."]
+        told.append(" ".join([*headline, *news[:_SENTENCES_OF_OTHERS]]))
     told += [f"{case.headline} ({clipped(case.name, 80)})." for case in notable[_OTHERS_TOLD:]]
     if told:
         yield Items(told)

@@ -56,15 +56,19 @@ def block(part: Block, name_of: Callable[[Attachment], str]) -> Iterator[str]:
 
 
 def _command(words: list[str]) -> Iterator[str]:
+    """It can be pasted into a shell, even where a word is longer than a line."""
     line = "   "
-    for word in (shlex.quote(printable(word)) for word in words):
-        if line.strip() and columns(f"{line} {word} \\") > WIDTH:
+    for word in map(printable, words):
+        if line.strip() and columns(f"{line} {shlex.quote(word)} \\") > WIDTH:
             yield f"{line} \\"
             line = " " * 7
-        line += f" {word}"
-        if columns(line) > WIDTH - 2:
-            *whole, line = wrapped(line, " " * 8, width=WIDTH - 2)
-            yield from whole
+        line, piece = f"{line} ", ""
+        for character in word:
+            if columns(f"{line}{shlex.quote(piece + character)} \\") > WIDTH:
+                yield f"{line}{shlex.quote(piece)}\\"
+                line = piece = ""
+            piece += character
+        line += shlex.quote(piece)
     yield line
 
 

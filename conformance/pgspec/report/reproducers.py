@@ -12,6 +12,7 @@ from pgspec.review.verdict import Reproducer
 _FATES = {"fails": "fails", "passes": "passes", "not-run": "was not run"}
 _SUITE, _TEST = "src/test/recovery", "t/099_review.pl"
 _INJECTION_POINTS = "injection_points"
+_FAILED_CHECK = re.compile(r"^ *not ok \d+ - (.+)", re.MULTILINE)
 
 
 def is_confirmed(reproducer: Reproducer) -> bool:
@@ -22,7 +23,7 @@ def is_confirmed(reproducer: Reproducer) -> bool:
 
 def confirmation(reproducer: Reproducer) -> str:
     """That the test tells the patches from the base, and which of its checks does."""
-    check = re.search(r"^not ok \d+ - (.+)", reproducer.output, re.MULTILINE)
+    check = _FAILED_CHECK.search(reproducer.output)
     named = f' (it checks that "{clipped(check[1], 90)}")' if check else ""
     return f"A TAP test fails with the patches and passes without them{named}."
 
@@ -73,7 +74,8 @@ def blocks(reproducer: Reproducer) -> Iterator[Block]:
         yield Command(["make", "-C", _SUITE, "check", f"PROVE_TESTS={_TEST}", *extra])
     if reproducer.output:
         yield "With the patches it prints:"
-        yield Output(reproducer.output)
+        check = _FAILED_CHECK.search(reproducer.output)
+        yield Output(reproducer.output[check.start() if check else 0 :])
 
 
 def _extensions(test: Path) -> list[str]:
