@@ -21,7 +21,9 @@
 (*  - All that one spec covers alone: other forks, crashes, latches, the   *)
 (*    end of recovery, checkpoints' writes, hint bits and write errors.    *)
 (*  - Records that the startup process reads itself, between leases.       *)
-(*  - Segments, and the limit on prefetches in progress.                   *)
+(*  - Segments, revoking a lease, and the limit on prefetches in progress. *)
+(*  - Our producer's giving up on the prefetches that replay has passed,   *)
+(*    and its turning any error into a yield.                              *)
 (***************************************************************************)
 EXTENDS BufferPool, FiniteSets
 

@@ -57,6 +57,10 @@ def run(lab: Lab) -> None:
 
 def _under_a_write(primary: Node, standby: Node, name: str, removal: str) -> None:
     """Replay the removal while a restartpoint is in the middle of writing the table's pages."""
+    # With all else clean, the restartpoint's first write is of this table.
+    primary.sql("checkpoint")
+    standby.catch_up(primary)
+    standby.sql("checkpoint")
     primary.sql(change(name, 0, _PAGES), "checkpoint")
     standby.catch_up(primary)
     pause(standby)
