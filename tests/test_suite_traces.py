@@ -102,9 +102,10 @@ def test_an_excuse_that_is_not_needed_is_an_error(judged, events):
     assert (verdict.exit_code, stale.exit_code) == (0, 3)
 
 
-def test_only_a_skipped_test_may_leave_no_trace(judged):
+def test_only_a_skipped_test_may_leave_no_trace(judged, events):
     assert [answer.exit_code for answer in judged([])[0]] == [3]
     assert judged([], status="skipped")[0] == []
+    assert judged(events, status="skipped")[1].accepted == 1
 
 
 def test_a_malformed_event_is_located(judged, events):
@@ -158,6 +159,7 @@ def test_the_recorded_traces_have_every_case_that_can_occur(name, tmp_path, vali
     ("arguments", "complaint"),
     [
         (["--seed", "1"], "--seed needs --trace"),
+        (["--trace", "--flavour", "stock"], "cannot trace"),
         (["--set", "fsync"], "NAME=VALUE"),
         (["--set", "protocol_trace=all"], "use --trace"),
         (["--require-log", "1", "("], "not a regular expression"),

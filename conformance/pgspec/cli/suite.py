@@ -20,7 +20,7 @@ from pgspec.explain.text import trace_report
 from pgspec.suite import text
 from pgspec.suite.judge import Judge
 from pgspec.suite.results import LogMatch, Unvalidated
-from pgspec.toolchain import build, cache, suites
+from pgspec.toolchain import build, cache, flavours, suites
 from pgspec.trace.validate import Validator, never_seen
 from pgspec.verdicts import SuiteResult
 
@@ -112,6 +112,8 @@ def suite_command(
     """
     if not trace:
         _refuse_tracing_options()
+    elif "-Dprotocol_trace=true" not in flavours.named(flavour).options:
+        raise BadInput(f"the flavour {flavour} cannot trace")
     settings = dict(map(_setting, assignments))
     logged: dict[re.Pattern[str], list[str]] = {_regex(regex): [] for _, regex in required_logs}
     specs = [spec for spec in manifest.select(spec_names) if spec.trace or spec_names]

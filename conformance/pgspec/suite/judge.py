@@ -61,7 +61,7 @@ class Judge:
     def judge(self, outcome: suites.Outcome) -> Iterator[TraceVerdict | Unvalidated]:
         """One answer for each node and spec, except where the protocol took no step."""
         test = plan.short_name(outcome.name)
-        if all(result.status == "skipped" for result in outcome.results):
+        if not outcome.traced_nodes and {each.status for each in outcome.results} == {"skipped"}:
             return
         due = {
             (entry.node, spec): entry
