@@ -38,6 +38,16 @@ def test_a_reinstalled_program_or_catalog_gets_a_new_template():
             assert seen[-1] not in seen[:-1]
 
 
+def test_a_link_in_a_data_folder_leads_no_write_out_of_the_lab(tmp_path):
+    (outside := tmp_path / "outside").write_text("as it was")
+    with open_lab(build.install("base").bindir) as lab:
+        node = lab.initdb("it")
+        (node.datadir / "standby.signal").symlink_to(outside)
+        with pytest.raises(Misbehaved, match="outside its lab"):
+            node.write("standby.signal")
+    assert outside.read_text() == "as it was"
+
+
 def test_patience_bounds_a_backend_that_takes_no_interrupt():
     with open_lab(build.install("base").bindir) as lab:
         node = lab.initdb("it").start()

@@ -19,6 +19,8 @@ from pgspec.scenario import catalog, record
 from pgspec.toolchain import build, incremental
 from pgspec.trace.validate import Validator
 
+_WIDTH = 88
+
 _tracing_flavour = click.Choice(["base", "traced", "traced-opt"])
 _folder = click.Path(file_okay=False, path_type=Path)
 _seconds = click.IntRange(0, 7 * 24 * 3600)
@@ -212,9 +214,12 @@ def _scenario(spec: str, name: str) -> catalog.Scenario:
 def _told(result: Reproduction) -> str:
     found = result.reproducer
     lines = [f"{'FAIL' if found.test else 'none'}  {result.spec}: {result.origin}", ""]
-    lines += [f"{number:3}. {step}" for number, step in enumerate(found.steps, 1)]
+    lines += [
+        textwrap.fill(f"{number:3}. {step}", _WIDTH, subsequent_indent=" " * 5)
+        for number, step in enumerate(found.steps, 1)
+    ]
     if found.note:
-        lines += ["", found.note]
+        lines += ["", textwrap.fill(found.note, _WIDTH, break_long_words=False)]
     if found.test:
         lines += ["", f"{found.test} passes without the patch. With it:"]
         lines.append(textwrap.indent(found.output, "  "))

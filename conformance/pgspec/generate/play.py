@@ -235,11 +235,7 @@ class Player:
             raise errors[0]
 
     def _path(self, node: str, relative: s.Text) -> Path:
-        """The server under review names these files, so hold it to the lab's folder."""
-        path = (self._lab.nodes[node].datadir / self._text(relative)).resolve()
-        if not path.is_relative_to(self._lab.folder.resolve()):
-            raise Misbehaved(f"{node} has named a file outside its folder: {path}")
-        return path
+        return self._lab.nodes[node].path(self._text(relative))
 
     def _write(self, node: str, relative: s.Text, content: bytes | None) -> None:
         path = self._path(node, relative)

@@ -45,17 +45,24 @@ class Node:
 
     # Settings and files
 
+    def path(self, name: str | Path) -> Path:
+        """A file of the data folder. Neither its name nor a link may lead out of the lab."""
+        path = (self.datadir / name).resolve()
+        if not path.is_relative_to(self.programs.folder.resolve()):
+            raise Misbehaved(f"the file {name} of {self.name} lies outside its lab: {path}")
+        return path
+
     def configure(self, settings: Settings) -> None:
         """Set these from the next start or reload on."""
-        with (self.datadir / "postgresql.conf").open("a", encoding="utf-8") as file:
+        with self.path("postgresql.conf").open("a", encoding="utf-8") as file:
             for name, value in settings.items():
                 text = str(value).replace("\\", "\\\\").replace("'", "''").replace("\n", "\\n")
                 print(f"{name} = '{text}'", file=file)
 
     def write(self, name: str, text: str = "") -> None:
         """Write a file in the data folder."""
-        (self.datadir / name).write_text(text, encoding="utf-8")
-        unprivileged.give(self.datadir / name)
+        self.path(name).write_text(text, encoding="utf-8")
+        unprivileged.give(self.path(name))
 
     def follow(self, primary: "Node") -> None:
         """Make this node a streaming standby."""
@@ -65,7 +72,8 @@ class Node:
 
     def log(self) -> str:
         """All that the server has logged, over every start."""
-        return self.logfile.read_text(errors="replace") if self.logfile.exists() else ""
+        path = self.path(self.logfile)
+        return path.read_text(errors="replace") if path.exists() else ""
 
     # Life cycle
 
@@ -78,7 +86,7 @@ class Node:
         """Start the server, and wait until it takes connections. `options` go to postgres."""
         if self.running:
             raise NoVerdict(f"{self.name} is running already")
-        with self.logfile.open("ab") as log:
+        with self.path(self.logfile).open("ab") as log:
             self._postmaster = subprocess.Popen(
                 [*_tether(), self.programs.bindir / "postgres", "-D", self.datadir, *options],
                 stdin=subprocess.DEVNULL,

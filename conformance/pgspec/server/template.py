@@ -3,17 +3,20 @@
 import os
 import re
 import shutil
+import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from pgspec.server.programs import Programs
-from pgspec.toolchain import cache, process
+from pgspec.toolchain import cache, process, unprivileged
 
 _COMMON = ("--username=postgres", "--auth=trust", "--no-sync", "--no-locale", "-E", "UTF8")
 # Other options may name files, or set modes, that a copy would not have.
 _COPYABLE = re.compile(r"--(no-)?data-checksums|--wal-segsize=\d+")
 _KIND = "clusters"
+_ARCHIVE = "data.tar"
 _KEPT = 8
 _IN_USE_SECONDS = 3600
 
@@ -25,25 +28,34 @@ def create(programs: Programs, datadir: Path, options: tuple[str, ...]) -> None:
         programs.run("initdb", "--pgdata", datadir, *_COMMON, *options)
         return
 
+    # tar runs as the servers do, so root neither reads nor writes what their code has touched.
     def build(entry: Path) -> None:
         programs.run("initdb", "--pgdata", datadir, *_COMMON, *options)
-        shutil.copytree(datadir, entry / "data", symlinks=True)
+        with (entry / _ARCHIVE).open("wb") as archive:
+            _tar(programs, "-cf", datadir, stdout=archive)
         _prune()
 
-    entry = cache.entry(_KIND, "initdb", [*stamps, *_COMMON, *options], build)
-    os.utime(entry)
+    entry = cache.entry(_KIND, "tar", [*stamps, *_COMMON, *options], build)
+    with suppress(OSError):  # a cache can be read-only
+        os.utime(entry)
     if not datadir.exists():
-        try:
-            copy = ["cp", "-RP", str(entry / "data"), str(datadir)]
-            process.output(copy, umask=0o077, **programs.options())
-        except process.Failed:  # the cache is closed to the user who runs the servers
-            shutil.rmtree(datadir, ignore_errors=True)
-            programs.run("initdb", "--pgdata", datadir, *_COMMON, *options)
+        datadir.mkdir(mode=0o700)
+        unprivileged.give(datadir)
+        with (entry / _ARCHIVE).open("rb") as archive:
+            _tar(programs, "-xf", datadir, stdin=archive)
+
+
+def _tar(programs: Programs, mode: str, datadir: Path, **stream: IO[bytes]) -> None:
+    command: process.Command = ["tar", mode, "-", "-C", datadir, "."]
+    with process.started(command, stderr=subprocess.PIPE, **stream, **programs.options()) as tar:
+        _, said = tar.communicate()
+    if tar.returncode != 0:
+        raise process.Failed(command, tar.returncode, said.decode(errors="replace"))
 
 
 def _stamps(programs: Programs) -> list[str] | None:
     """What identifies all that initdb reads. Installing over any of it changes its ctime."""
-    if not (programs.bindir / "pg_config").exists():
+    if not (programs.bindir / "pg_config").exists() or not shutil.which("tar"):
         return None
     share, modules = map(Path, programs.run("pg_config", "--sharedir", "--pkglibdir").splitlines())
     files = [
