@@ -201,7 +201,7 @@ class _Session:
     def _reproducer(self, finding: Finding) -> Reproducer:
         scenario = self._scenarios[finding.run.spec, finding.run.scenario]
         folder = self._options.out / "reproducer"
-        built = self._built
+        built, validation = self._built, finding.run.validation
         try:
             return generate.reproduce(
                 scenario,
@@ -211,6 +211,7 @@ class _Session:
                 folder,
                 budget=self._options.shrink,
                 seed=self._options.seed,
+                rejection=validation.rejection if validation else None,
             )
         except PgspecError as error:
             return Reproducer(note=f"The search for a reproducer failed: {error}")
