@@ -1,5 +1,5 @@
 PYTHON ?= python3
-BENCH ?= rel_size_cache write_combine pipeline_redo validate tracing
+BENCH ?= rel_size_cache write_combine pipeline_redo validate tracing recovery_prefetch
 BIN := .venv/bin
 READY := .venv/ready
 PGSPEC := $(BIN)/pgspec

@@ -50,7 +50,7 @@ class Replayer:
         preload = {"shared_preload_libraries": str(self._stopwatch)}
         node = self.lab.copy("replay", crash.node, {**settings, **preload})
         if cold:
-            _evict(node.datadir)
+            evict(node.datadir)
         node.start(wait=False)
         # Polling with connections would have the postmaster fork beside the replay.
         node.wait_for(lambda: "ready to accept connections" in node.log(), "the end of recovery")
@@ -87,7 +87,8 @@ def _build_stopwatch(lab: Lab) -> Path:
     return module
 
 
-def _evict(folder: Path) -> None:
+def evict(folder: Path) -> None:
+    """Drop a folder's files from the page cache."""
     if sys.platform != "linux":
         raise NoVerdict("emptying the page cache needs Linux; leave `cold` out with --memory")
     os.sync()  # Only clean pages can be dropped.

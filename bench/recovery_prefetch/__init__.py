@@ -1,0 +1,1 @@
+"""The prefetch calls of recovery, on stock PostgreSQL and with our series."""
