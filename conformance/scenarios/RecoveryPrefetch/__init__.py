@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from pgspec.server import Lab, Node, Settings
 
-# Hint bits would bring page images of their own.
+# Unless a scenario asks for them, hint bits bring no page images.
 _INITDB = ("--wal-segsize=1", "--no-data-checksums")
 
 
