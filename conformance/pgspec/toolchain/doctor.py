@@ -29,7 +29,7 @@ class Finding:
 
 def examine() -> list[Finding]:
     """A finding for every part of the toolchain."""
-    needed = dict.fromkeys([system.JAVA, system.JAVAC, *system.FOR_BUILDING, *system.FOR_SUITES])
+    needed = dict.fromkeys([system.JAVA, *system.FOR_BUILDING, *system.FOR_SUITES])
     installable = system.can_install()
     checks: dict[str, Callable[[], _Answer]] = {
         "python": lambda: ("ok", f"{sys.executable} ({platform.python_version()})"),
@@ -39,7 +39,7 @@ def examine() -> list[Finding]:
     }
     for need in needed:
         checks[need.name] = partial(_program, need, "later" if installable else "problem")
-    for need in (system.MAVEN, system.CCACHE):
+    for need in (system.JAVAC, system.MAVEN, system.CCACHE):
         checks[need.name] = partial(_program, need, "later" if installable else "optional")
     for name in ("meson", "ninja"):
         checks[name] = partial(_python_program, name)
