@@ -27,7 +27,7 @@
 (*  - The WAL producer's look-ahead, which only traces cover.              *)
 (*  - Retrying another source of WAL, timelines, and crashes in recovery,  *)
 (*    after which the prefetcher starts afresh.                            *)
-(*  - Other relations, segments, and damaged files.                        *)
+(*  - Changes to other relations' files, segments, and damaged files.      *)
 (*  - Memory.  A discarded record stays readable, though the C code may    *)
 (*    have freed it.                                                       *)
 (***************************************************************************)
@@ -46,7 +46,8 @@ CONSTANTS
     \* How it can refer to them.  "read" needs the old page, and so does
     \* "check", whose image is only for wal_consistency_checking.  "image" and
     \* "init" do not.  "vm" is an image of a block of the visibility map, and
-    \* "other" one of a page that no other record names.
+    \* "other" one of a page that no other record names.  "other read" needs
+    \* such a page.
     \* @type: Set(Str);
     Uses,
     \* Records that refer to no block: "create", "truncate", "drop", "copy" of
@@ -145,9 +146,11 @@ Record(lsn, kind, block, refs) == [lsn |-> lsn, kind |-> kind, block |-> block, 
 NoRecord == Record(0, "none", 0, <<>>)
 Checkpoint == Record(1, "shutdown", 0, <<>>)
 
+OtherUses == {"other", "other read"}
+
 RecordsAt(lsn) ==
-    LET refs == [use : Uses \ {"other"}, block : Blocks]
-                \cup [use : Uses \cap {"other"}, block : {lsn}]
+    LET refs == [use : Uses \ OtherUses, block : Blocks]
+                \cup [use : Uses \cap OtherUses, block : {lsn}]
         pairs == {p \in refs \X refs : MaxReferences = 2 /\ p[1].block # p[2].block}
     IN {Record(lsn, kind, 0, <<>>) : kind \in Kinds}
        \cup {Record(lsn, kind, b, <<>>) : kind \in Kinds \cap {"truncate"}, b \in Blocks}
@@ -158,7 +161,7 @@ RecordsAt(lsn) ==
 PositionOf(record) == Position(record.lsn - 1, record.lsn, record.lsn + 1)
 
 \* @type: $reference => $page;
-PageOf(ref) == [rel |-> IF ref.use = "other" THEN "other" ELSE "t", block |-> ref.block]
+PageOf(ref) == [rel |-> IF ref.use \in OtherUses THEN "other" ELSE "t", block |-> ref.block]
 \* @type: $reference => Str;
 ForkOf(ref) == IF ref.use = "vm" THEN "vm" ELSE "main"
 \* @type: $reference => Bool;
@@ -344,7 +347,7 @@ AddFilter(name, from, lsn) ==
 Inspect(record) ==
     /\ cursor' = record /\ examined' = 0
     /\ noReadAheadUntil' = IF record.kind = "shutdown" THEN record.lsn ELSE noReadAheadUntil
-    /\ IF record.kind \in FilteredKinds /\ ~FilterIsLifted(record.lsn, readPtr)
+    /\ IF record.kind \in FilteredKinds
        THEN AddFilter(IF record.kind = "copy" THEN "db" ELSE "t", record.block, record.lsn)
        ELSE UNCHANGED filters
     /\ UNCHANGED ios
@@ -396,16 +399,19 @@ InMemory == \E m \in memory : m.page = PageOf(Ref)
 WithRefInMemory ==
     {m \in memory : m.page # PageOf(Ref)} \cup {[page |-> PageOf(Ref), lsn |-> cursor.lsn]}
 
+\* The other relation is in another database, and is always long enough.
 IsFiltered ==
-    filters["db"] # NoFilter \/ (filters["t"] # NoFilter /\ filters["t"].from <= Ref.block)
+    /\ Ref.use \notin OtherUses
+    /\ filters["db"] # NoFilter \/ (filters["t"] # NoFilter /\ filters["t"].from <= Ref.block)
+FileSize == IF Ref.use \in OtherUses THEN Ref.block + 1 ELSE size
 
 \* The tests of XLogPrefetcherNextBlock, in their order.
 Verdict ==
     IF ForkOf(Ref) # "main" \/ HasImage(Ref) \/ WillInit(Ref) THEN "no read"
     ELSE IF IsFiltered THEN "filtered"
     ELSE IF InWindow \/ InMemory THEN "recent"
-    ELSE IF size = None THEN "no file"
-    ELSE IF Ref.block >= size THEN "too short"
+    ELSE IF FileSize = None THEN "no file"
+    ELSE IF Ref.block >= FileSize THEN "too short"
     ELSE "look up"
 
 \* Another fork, an image, or a page that will be zeroed.
@@ -436,8 +442,8 @@ Hit ==
 
 Miss ==
     /\ Examining /\ Verdict = "look up" /\ Examined(TRUE)
-    /\ Prefetch([lsn |-> cursor.lsn, db |-> "db", rel |-> "t", fork |-> "main",
-                 block |-> Ref.block], size)
+    /\ Prefetch([lsn |-> cursor.lsn, db |-> IF Ref.use \in OtherUses THEN "other" ELSE "db",
+                 rel |-> PageOf(Ref).rel, fork |-> "main", block |-> Ref.block], FileSize)
     /\ window' = WithRefInWindow
     /\ memory' = IF RemembersPrefetches THEN WithRefInMemory ELSE memory
     /\ UNCHANGED filters

@@ -12,6 +12,11 @@
 (*  - The prefetcher's own queue, filters and limits.  Any will do.        *)
 (*  - Prefetches for a record that has been replayed meanwhile.  The WAL   *)
 (*    producer is trusted to say which record a prefetch is for.           *)
+(*  - Two readers at once.  Processes may take turns to decode, but a      *)
+(*    design in which they decode side by side has no steps here.          *)
+(*  - Whose reader found no record.  The producer finds none at the end of *)
+(*    each lease, and only PipelineRedo rejects taking that for the end of *)
+(*    WAL.                                                                 *)
 (***************************************************************************)
 EXTENDS LookAhead, Logged
 

@@ -34,7 +34,7 @@ SuppliesAnyFork(ref) == AppliesImage(ref) \/ WillInit(ref)
 
 \* As when one process decodes and another replays, and the first takes a
 \* record for replayed once it has passed it on.
-LiftedOnceQueued(until, replayedUpTo) == until <= decoded'.lsn
+LiftedOnceQueued(until, replayedUpTo) == until <= decoded.lsn
 
 NoCreateFilter == {"truncate", "copy"}
 NoTruncateFilter == {"create", "copy"}

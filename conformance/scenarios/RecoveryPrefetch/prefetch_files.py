@@ -1,6 +1,6 @@
 """Archive recovery without page images looks past records that create, cut and replace files."""
 
-from pgspec.server import Lab
+from pgspec.server import Lab, Misbehaved
 from scenarios.RecoveryPrefetch import (
     prepare_to_reshape,
     reshape,
@@ -20,6 +20,8 @@ EXPECT = [
     {"event": "EndOfLog"},
 ]
 
+_REFUSAL = "recovery ended before configured recovery target was reached"
+
 
 def run(lab: Lab) -> None:
     primary = started_primary(lab, {"full_page_writes": False})
@@ -32,7 +34,11 @@ def run(lab: Lab) -> None:
 
     # The first attempt replays everything and gives up, so the second finds files ahead of it.
     restored.start("-c", "recovery_target_name=never", wait=False)
-    restored.wait_for(lambda: "before configured recovery target" in restored.log(), "its refusal")
+    try:
+        restored.wait_for(lambda: _REFUSAL in restored.log(), "its refusal")
+    except Misbehaved:  # It is meant to exit, and may have done so between two looks.
+        if _REFUSAL not in restored.log():
+            raise
     restored.abandon()
     restored.start().wait_until("select not pg_is_in_recovery()")
     restored.expect("select sum(k) from cold", 12)
