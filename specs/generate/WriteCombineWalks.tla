@@ -5,8 +5,8 @@
 (***************************************************************************)
 EXTENDS WriteCombineVariants
 
-\* The labels that follow an injection point.
-Stops == {"ClaimHead", "CheckAndPin", "TryLock", "TryClaim", "Copy", "Write", "Request", "Terminate"}
+\* The labels with an injection point.
+Stops == {"ClaimHead", "CheckAndPin", "TryLock", "TryClaim", "Copy", "Write", "Written", "Terminate"}
 
 \* A job begins only while a flusher can be held.
 JobsAtStops ==

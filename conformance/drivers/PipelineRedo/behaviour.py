@@ -25,11 +25,14 @@ def _all_moves(source: Source, behaviour: Behaviour, recovery: Recovery) -> Iter
     constants = source.constants
     steps = [(action, old, new) for (_, old), (action, new) in pairwise(behaviour)]
     mode: m.Mode = "standby" if constants["Mode"] == '"standby"' else "archive"
-    # Nothing can hold crash recovery, so if anything happens to it, archive recovery stands in.
-    if constants["Mode"] == '"crash"' and not any(action == "Outside" for action, *_ in steps):
+    # Nothing can hold crash recovery, so where it is cut short, archive recovery stands in.
+    reaches_end = behaviour[-1][1]["redo"]["last"]["lsn"] == constants["LastLSN"]
+    if constants["Mode"] == '"crash"' and reaches_end:
         mode = "crash"
-    # The spec leaves the kind of target open.
-    target = m.Target(list(m.TARGETS)[len(behaviour) % len(m.TARGETS)])
+    # Of the kind of target, the spec says only whether it shows at the record after it.
+    shows_late = any(new["readLSN"] > constants["Target"] for _, new in behaviour)
+    kinds = ("before-lsn", "before-xid", "time") if shows_late else ("name", "lsn", "xid")
+    target = m.Target(kinds[len(behaviour) % len(kinds)])
 
     def wal(up_to: int, forks: bool) -> Iterator[Move]:
         for lsn in range(recovery.written + 1, up_to + 1):

@@ -15,7 +15,10 @@ _BUSY = """CREATE VIEW busy AS
       SELECT a.application_name AS name, w.wait_event,
         w.wait_event_type = 'InjectionPoint' AS held,
         w.wait_event_type IN ('InjectionPoint', 'Lock', 'BufferPin')
-          OR w.wait_event IN ('BufferContent', 'BufferIo') AS stuck
+          OR w.wait_event IN ('BufferContent', 'BufferIo')
+          -- After its commit, DROP TABLE spins on a pinned buffer.
+          OR w.query LIKE 'DROP%' AND coalesce(w.backend_xid, w.backend_xmin) IS NULL
+            AND 'InjectionPoint' IN (SELECT wait_event_type FROM pg_stat_activity) AS stuck
       FROM pg_stat_activity a JOIN pg_stat_activity w
         ON CASE WHEN a.wait_event = 'CheckpointDone'
           THEN w.backend_type = 'checkpointer' ELSE w.pid = a.pid END
@@ -23,13 +26,18 @@ _BUSY = """CREATE VIEW busy AS
 
 _SETTLE = """CREATE FUNCTION settle(mark text) RETURNS void LANGUAGE plpgsql AS $$
       -- Waits until the marked statement has begun, and all have ended or wait.
-      DECLARE polls int := 0;
+      -- A patch may have other ways to wait, so this gives up in the end.
+      DECLARE quiet int := 0;
       BEGIN
-        WHILE polls < 3 LOOP
+        WHILE NOT EXISTS (SELECT FROM pg_stat_activity WHERE query LIKE '%/* ' || mark || ' */%')
+        LOOP
           PERFORM pg_sleep(0.002), pg_stat_clear_snapshot();
-          polls := CASE WHEN EXISTS (SELECT FROM busy WHERE stuck IS NOT TRUE)
-            OR NOT EXISTS (SELECT FROM pg_stat_activity WHERE query LIKE '%/* ' || mark || ' */%')
-            THEN 0 ELSE polls + 1 END;
+        END LOOP;
+        FOR poll IN 1 .. 2000 LOOP
+          PERFORM pg_sleep(0.002), pg_stat_clear_snapshot();
+          quiet := CASE WHEN EXISTS (SELECT FROM busy WHERE stuck IS NOT TRUE)
+            THEN 0 ELSE quiet + 1 END;
+          EXIT WHEN quiet = 3;
         END LOOP;
       END $$"""
 

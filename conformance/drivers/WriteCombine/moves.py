@@ -12,7 +12,7 @@ Flusher = Literal["checkpointer", "backend", "ring"]
 
 
 class Stop(NamedTuple):
-    """An injection point, the spec's label that follows it, and where that is in words."""
+    """An injection point, the spec's label at that place, and where that is in words."""
 
     point: str
     label: str
@@ -27,7 +27,7 @@ STOPS = {
     "locked": Stop("write-batch-after-lock", "TryClaim", "before it claims a neighbour"),
     "claimed": Stop("write-batch-before-copy", "Copy", "before it copies the pages"),
     "copied": Stop("write-batch-after-copy", "Write", "before it writes"),
-    "written": Stop("md-write-before-sync-request", "Request", "before its fsync request"),
+    "written": Stop("md-write-before-sync-request", "Written", "before its fsync request"),
     "requested": Stop("write-batch-after-write", "Terminate", "before it releases the pages"),
 }
 FAILS, ENDS = "fails", "ends"

@@ -29,6 +29,8 @@ _SETTINGS: s.Settings = {
     # Nothing else is to write a page, or flush WAL.
     "bgwriter_lru_maxpages": 0,
     "wal_writer_delay": "10s",
+    # A statement is to touch only the page that it names.
+    "enable_seqscan": False,
 }
 
 # Larger than the pool, and in a catalog, which is not traced.
