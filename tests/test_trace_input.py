@@ -74,6 +74,7 @@ BROKEN = {
     "no header": (b"".join(LINES[1:]), 2, "not a pgspec trace"),
     "a picture": (b"\x89PNG\r\n\x1a\n\0\0", 2, "not a pgspec trace"),
     "utf-16": (WHOLE.decode().encode("utf-16"), 2, "UTF-16"),
+    "carriage returns": (WHOLE.replace(b"\n", b"\r"), 2, "carriage return alone"),
     "new version": (replaced(b'"version":1', b'"version":2'), 2, "format version 2"),
     "unknown spec": (replaced(b'"RelSizeCache"', b'"../x"'), 2, "unknown spec: '../x'"),
     "unknown event": (replaced(b'"Load"', b'"Lode"'), 2, "unknown event"),

@@ -159,6 +159,10 @@ class Reader:
         not_a_trace = f'not a pgspec trace, whose first line is JSON with "format": "{FORMAT}"'
         if FORMAT.encode() not in line:
             raise self.error(BadInput, not_a_trace)
+        if b"}\r{" in line:
+            raise self.error(
+                BadInput, "the lines end in a carriage return alone; convert them to LF"
+            )
         fields = self._decoded(msgspec.json.decode, line)
         if not isinstance(fields, dict) or fields.get("format") != FORMAT:
             raise self.error(BadInput, not_a_trace)

@@ -14,7 +14,7 @@ from pgspec.trace.outline import Outline
 from pgspec.trace.reader import Batch
 from pgspec.trace.schema import EventType, Schema
 
-# SANY needs about 8 kB for each event.
+# TLC holds them all as syntax trees: 50,000 take over a gigabyte.
 MOST_EVENTS = 200_000
 # An event that names no object is a step of every run.
 MOST_STEPS = 2_000_000

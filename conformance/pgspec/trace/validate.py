@@ -73,7 +73,8 @@ class Validator(ExitStack):
             _, schema = self._spec_of(trace)
             running = self._stepper(trace.header.spec)
             try:
-                running.feed(_up_to(trace.batches(schema), max(seqs)), seqs, focus, objects)
+                batches = _up_to(trace.batches(schema), max(seqs, default=0))
+                running.feed(batches, seqs, focus, objects)
             finally:
                 answer = self._answer(trace.header.spec)
         _raise_failure(answer, trace)
