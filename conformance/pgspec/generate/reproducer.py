@@ -37,6 +37,7 @@ _TESTS_TRIED = 3
 _FAILURES_OF_BASE_TRIED = 5
 _TAP_SECONDS = 4 * trial.PATIENCE_SECONDS
 
+_LAST_WORDS = re.compile(r"(?:TRAP|PANIC|FATAL): +(?!the database system|terminating).*")
 _COMPLAINT = re.compile(
     r"^(?:not ok |Bail ?out|# +(?:got|expected|die):|# .*(?:has died|timed out)).*", re.MULTILINE
 )
@@ -254,6 +255,9 @@ class _Search:
         without_patch, _ = _outcome(draft, self._base)
         if confirmed := (with_patch, without_patch) == ("fails", "passes"):
             draft.replace(path)
+            # A test that dies says why only in its logs.
+            if last_words := _LAST_WORDS.search(failure.message):
+                note += f" The server logs: {last_words[0]}"
             note += " Shrinking ran out of time." if hunt.cut_short else ""
         else:
             note = f"These steps went wrong, but their test, {draft}, does not confirm it. "
@@ -285,9 +289,13 @@ def _introduction(failure: Failure) -> list[str]:
     ]
 
 
+def _without_chatter(output: str) -> str:
+    return process.tail("\n".join(x for x in output.splitlines() if not x.startswith("#")), 6)
+
+
 def _outcome(test: Path, install: Install) -> tuple[Literal["fails", "passes", "not-run"], str]:
     result, output = suites.run_file(test, install, _TAP_SECONDS)
     if result.status == "skipped":
         return "not-run", ""
-    said = "\n".join(_COMPLAINT.findall(output)[:12]) or process.tail(output, 12)
+    said = "\n".join(_COMPLAINT.findall(output)[:12]) or _without_chatter(output)
     return "fails" if result.status == "failed" else "passes", said
