@@ -90,9 +90,13 @@ def only(monkeypatch, *scenarios):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("code", "how"), [("Assert(false);", "died"), ("for (;;) pg_usleep(1000);", "hung")]
+    ("code", "name", "told"),
+    [
+        ("Assert(false);", "ReplayNeverFails", 'TRAP: failed Assert("false")'),
+        ("for (;;) pg_usleep(1000);", "hung", "kept us waiting 20 s"),
+    ],
 )
-def test_a_server_that_dies_or_hangs_is_a_finding(pgspec, tmp_path, monkeypatch, code, how):
+def test_a_server_that_dies_or_hangs_is_a_finding(pgspec, tmp_path, monkeypatch, code, name, told):
     patch = tmp_path / "x.patch"
     harmless = (EXAMPLES / "harmless" / "measure-at-create.patch").read_text()
     patch.write_text(harmless.replace("(void) smgrnblocks(reln, xlrec->forkNum);", code))
@@ -100,7 +104,8 @@ def test_a_server_that_dies_or_hangs_is_a_finding(pgspec, tmp_path, monkeypatch,
     status, verdict = review(pgspec, patch, tmp_path, "--budget=0", "--shrink=0", "--patience=20")
     assert status == 1
     (finding,) = verdict["findings"]
-    assert (finding["name"], finding["on_base"]["outcome"]) == (how, "passed")
+    assert (finding["name"], finding["on_base"]["outcome"]) == (name, "passed")
+    assert told in finding["run"]["recording"]["problem"]
     assert list(tmp_path.glob("traces/reviewed/*/minimal-copy.primary.log"))
 
 
