@@ -270,13 +270,9 @@ def test_rejected(doctor, validator, scenario, change, name):
     assert verdict.rejection.meaning
 
 
-@pytest.mark.parametrize("scenario", ["torn-record", "targets", "timeline-switch"])
+@pytest.mark.parametrize("scenario", ["crash-then-archive", "targets", "timeline-switch"])
 def test_a_pipeline_without_trace_points_is_held_to_serial_recovery(doctor, validator, scenario):
     trace = doctor(scenario, "PipelineRedo")
-    for event in trace.events:
-        if event["event"] == "Take":
-            del event["to"], event["offset"]
-            event["event"] = "Read"
     stock_events_only(trace)
     assert validator.validate(trace.write()).verdict == "accepted"
 

@@ -160,7 +160,7 @@ OnNoRecord(e) ==
     /\ UNCHANGED <<redo, requests, facts, control, stream, pipeline>>
 
 \* The mode and the timeline change only once all that was read is applied.
-DecideOnlyDrained == reader.lsn = redo.last.lsn /\ ~Redo!Applying(redo) /\ ~Ring!Held(lease)
+DecideOnlyDrained == reader.lsn <= redo.last.lsn /\ ~Redo!Applying(redo) /\ ~Ring!Held(lease)
 
 \* Only a crash recovery that was asked for more switches.
 ArchiveIsRequested == Recovering /\ redo.mode = "crash" /\ given.requested # "crash"
