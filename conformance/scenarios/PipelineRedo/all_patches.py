@@ -39,30 +39,35 @@ _HELD_UP = """
 def run(lab: Lab) -> None:
     # Without full-page images, a change to a page that is in no buffer has it prefetched.
     primary = started_primary(lab, {"full_page_writes": False})
-    primary.sql("create extension injection_points")
+    primary.sql("create extension injection_points", "create extension pg_buffercache")
     for name in ("dropped", "shrunk", "cold_dropped", "cold_shrunk"):
         primary.sql(*table(name, _PAGES))
     primary.sql("vacuum freeze")
     standby = lab.basebackup("standby", primary).start()
     standby.catch_up(primary)
 
-    _under_a_write(primary, standby, "dropped", "drop table dropped")
-    primary.sql("delete from shrunk where id > 1", "vacuum (truncate false) shrunk")
-    _under_a_write(primary, standby, "shrunk", "vacuum shrunk")
+    _under_a_write(
+        primary, standby, "dropped", [change("dropped", 0, _PAGES)], "drop table dropped"
+    )
+    emptying = ["delete from shrunk where id > 1", "vacuum (truncate false) shrunk"]
+    _under_a_write(primary, standby, "shrunk", emptying, "vacuum shrunk")
 
     standby.promote()
     standby.expect("select count(*) from shrunk", 2)
     standby.expect("select count(*) from cold_shrunk", _PAGES + 1)
 
 
-def _under_a_write(primary: Node, standby: Node, name: str, removal: str) -> None:
+def _under_a_write(
+    primary: Node, standby: Node, name: str, changes: list[str], removal: str
+) -> None:
     """Replay the removal while a restartpoint is in the middle of writing the table's pages."""
     # With all else clean, the restartpoint's first write is of this table.
     primary.sql("checkpoint")
     standby.catch_up(primary)
     standby.sql("checkpoint")
-    primary.sql(change(name, 0, _PAGES), "checkpoint")
+    primary.sql(*changes, "checkpoint")
     standby.catch_up(primary)
+    standby.sql("select pg_buffercache_evict_relation('pg_class')")
     pause(standby)
     cold = f"cold_{name}"
     primary.sql(removal, change(cold, 0, _PAGES), f"insert into {cold} values (-1, '')")
