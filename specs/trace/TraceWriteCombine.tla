@@ -13,6 +13,7 @@
 (*    another.                                                             *)
 (*  - Temporary tables, reads, writes that bypass the pool, and relations  *)
 (*    outside the sample: by default, the system catalogs.                 *)
+(*  - Whether BM_PERMANENT is set rightly: the flag is taken as logged.    *)
 (*  - The moment at which a page is copied, and a mix-up between two pages *)
 (*    of equal LSN.                                                        *)
 (*  - WAL before data during crash recovery, or before a backup's end is   *)
