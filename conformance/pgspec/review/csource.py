@@ -42,6 +42,13 @@ def words(text: str) -> list[str]:
     return [match[0] for match in _TOKEN.finditer(text) if not match.lastgroup]
 
 
+def placed(text: str, lines: range) -> list[tuple[str, tuple[int, int]]]:
+    """The tokens in some lines of a file, each with where it begins and ends in the text."""
+    lengths = [len(line) + 1 for line in text.split("\n")]
+    matches = _TOKEN.finditer(text, sum(lengths[: lines.start]), sum(lengths[: lines.stop]))
+    return [(match[0], match.span()) for match in matches if not match.lastgroup]
+
+
 @dataclass(eq=False)
 class Statement:
     """`kind` is block, if, loop, label or simple. `head` is its text without its children."""
