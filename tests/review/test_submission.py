@@ -232,3 +232,40 @@ def test_damaged_input_is_read_or_refused(read, form):
         assert found.patches
         assert "".join(texts).isprintable()
     assert refused
+
+
+def test_a_version_in_a_title_is_not_the_patchs(read):
+    names = ["0001-Prepare", "0002-Drop-the-v2-protocol", "0003-Speak-v3-only", "0004-Add-API-v2"]
+    found = read(*((f"{name}.patch", patch(name)) for name in names), as_folder=True)
+    assert words(found) == names
+
+
+def test_a_version_may_begin_or_end_a_title(read):
+    names = ["0001-a-v1", "0001-a-v2", "0002-v1-b", "0002-v2-b"]
+    found = read(*((f"{name}.patch", patch(name)) for name in names), as_folder=True)
+    assert words(found) == ["0001-a-v2", "0002-v2-b"]
+
+
+@pytest.mark.parametrize("as_folder", [False, True])
+def test_the_interdiff_of_a_cover_letter_is_not_applied(read, as_folder):
+    cover = ("v2-0000-cover-letter.patch", commit("interdiff", "PATCH v2 0/1"))
+    found = read(cover, ("v2-0001-a.patch", commit("one", "PATCH v2 1/1")), as_folder=as_folder)
+    assert words(found) == ["one"]
+    assert "cover letter v2-0000" in found.notes[0]
+
+
+def test_an_attached_commit_whose_from_line_was_quoted_keeps_its_subject(read):
+    found = read(mail(("a.patch", ">" + commit("one") + ">" + commit("two"))))
+    assert [each.subject for each in found.patches] == ["Say one", "Say two"]
+
+
+def test_a_sentence_that_begins_with_from_does_not_end_a_mail(read):
+    posting = mail(("a.patch", patch("one")), body="From this thread\nhttps://example.org/1\n")
+    assert words(read(mbox(posting))) == ["one"]
+
+
+@pytest.mark.parametrize(("parameter", "soft_break"), [("", " \n"), ("; delsp=yes", "  \n")])
+def test_lines_that_a_flowed_body_has_broken_are_joined(read, parameter, soft_break):
+    body = patch(f"one{soft_break}line").replace("\n \t", "\n  \t") + "-- \nMe\n"
+    head = f"Subject: x\nContent-Type: text/plain; format=flowed{parameter}\n\n"
+    assert words(read(head + body)) == ["one line"]

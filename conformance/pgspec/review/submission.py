@@ -16,6 +16,8 @@ from pgspec.toolchain import diffs
 MOST_PATCHES = 200
 
 _NAME_VERSION = re.compile(r"(?:^|[-_.])v([0-9]{1,4})(?![a-z0-9])", re.IGNORECASE)
+# After a leading number comes a commit's title, which may speak of some other version.
+_TITLE = re.compile(r"(?i)^0[0-9]{3}-(?!v[0-9]).*?(?=([-_.]v[0-9]{1,4})?(\.[a-z]+)*(#[0-9]+)?$)")
 _NAME_NUMBER = re.compile(r"(?:^|[-_.])(0[0-9]{3})[-_.]")
 _TAG = re.compile(r"\[[^\]]*PATCH[^\]]*\]", re.IGNORECASE)
 _TAG_VERSION = re.compile(r"(?:\b|PATCH)v([0-9]{1,4})\b", re.IGNORECASE)
@@ -49,10 +51,12 @@ def read(arguments: Sequence[str]) -> Submission:
     pieces: list[Piece] = []
     for argument in arguments:
         found = list(_pieces(argument, unpacker))
-        if found:
-            pieces += _newest(_from_mails(found, notes), notes)
-        elif len(arguments) > 1 and re.search(r"0000-cover", argument):
-            notes.append(f"Passed over the cover letter {printable(argument)}.")
+        covers = [piece for piece in found if _is_cover(piece)]
+        if proper := [piece for piece in found if piece not in covers]:
+            notes += [f"Passed over the cover letter {_names(covers)}."] if covers else []
+            pieces += _newest(_from_mails(proper, notes), notes)
+        elif covers or (len(arguments) > 1 and "0000-cover" in argument):
+            notes.append(f"Passed over the cover letter {printable(Path(argument).name)}.")
         else:
             raise BadInput(f"{printable(argument)} holds no patch: no unified or context diff")
     pieces = list({piece.text: piece for piece in _in_order(_unrepeated(pieces, notes))}.values())
@@ -117,7 +121,7 @@ def _tag(piece: Piece) -> str:
 
 def _version(piece: Piece) -> int:
     """The N of vN, or 0."""
-    found = _NAME_VERSION.search("" if piece.inline else piece.name)
+    found = _NAME_VERSION.search("" if piece.inline else _TITLE.sub("", piece.name))
     found = found or _TAG_VERSION.search(_tag(piece))
     return int(found[1]) if found else 0
 
@@ -167,6 +171,14 @@ def _from_mails(pieces: list[Piece], notes: list[str]) -> list[Piece]:
     return (attached or [*resent.values()]) + [piece for piece in pieces if not piece.mail]
 
 
+def _is_cover(piece: Piece) -> bool:
+    """A diff in one shows what has changed since the last version."""
+    tagged = _TAG_NUMBER.search(_tag(piece))
+    # A real patch, too, may be numbered 0, and then has a file named for its title.
+    is_untitled = piece.inline or "#" in piece.name or "cover-letter" in piece.name
+    return is_untitled and tagged is not None and int(tagged[1]) == 0
+
+
 def _is_reply(piece: Piece) -> bool:
     return piece.subject.lower().startswith("re:")
 
@@ -183,6 +195,8 @@ def _newest(pieces: list[Piece], notes: list[str]) -> list[Piece]:
     if older:
         notes.append(f"Took version {newest}. Passed over: {_names(older)}.")
     kept = [piece for piece in pieces if piece not in older]
+    if _are_one_series(kept):
+        return sorted(kept, key=_numbering)
     return sorted(kept, key=lambda p: (_version(p) < newest, _numbering(p)[0] or sys.maxsize))
 
 
@@ -211,10 +225,13 @@ def _stem(piece: Piece) -> str:
 
 def _in_order(pieces: list[Piece]) -> list[Piece]:
     """By number if they make one series, and otherwise as the user gave them."""
-    numbers = {_numbering(piece)[0] for piece in pieces} - {0}
-    if len(numbers) == len(pieces) and len(set(map(_version, pieces))) == 1:
+    if _are_one_series(pieces) and len(set(map(_version, pieces))) == 1:
         return sorted(pieces, key=_numbering)
     return pieces
+
+
+def _are_one_series(pieces: list[Piece]) -> bool:
+    return len({_numbering(piece)[0] for piece in pieces} - {0}) == len(pieces)
 
 
 def _names(pieces: list[Piece]) -> str:

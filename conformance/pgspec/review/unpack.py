@@ -41,10 +41,14 @@ _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
 )
-_COMMIT = re.compile(rb"^From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001\r?\n", re.MULTILINE)
-# A commit in an attachment that is not encoded must not end the mail around it.
+# Some mailers quote this line even in an attachment.
+_COMMIT = re.compile(rb"^>?From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001 *\r?\n", re.MULTILINE)
+# Neither a commit in an attachment that is not encoded, nor a sentence, which has no time of day,
+# must end the mail around it.
 _ENVELOPE = re.compile(
-    rb"^From (?![0-9a-f]{40,64} Mon Sep 17 )[^\n]{0,300}\n(?=[\w-]{1,80}:)", re.MULTILINE
+    rb"(?:\AFrom |^From (?=[^\n]{0,300}\d:\d\d))(?![0-9a-f]{40,64} Mon Sep 17 )"
+    rb"[^\n]{0,300}\n(?=[\w-]{1,80}:)",
+    re.MULTILINE,
 )
 _HEADERS = re.compile(rb"(?:[\w-]+:[^\n]*\n(?:[ \t][^\n]*\n)*)+")
 _MAIL_HEADER = re.compile(rb"^(from|subject|content-type|message-id):", re.I | re.MULTILINE)
@@ -168,7 +172,7 @@ class Unpacker:
             piece = Piece(name or blank.name, blank.origin, "", subject * inline, mail, inline)
             content = _payload(part)
             if inline and _parameter(part, "format") == "flowed":
-                content = re.sub(rb"(?m)^ ", b"", content)
+                content = _unflowed(content, _parameter(part, "delsp") == "yes")
             yield from self.pieces(content, piece, depth + 1)
 
 
@@ -228,6 +232,17 @@ def _leaves(message: Message, blank: Piece, depth: int) -> Iterator[Message]:
 def _payload(part: Message) -> bytes:
     content = part.get_payload(decode=True)
     return content if isinstance(content, bytes) else b""
+
+
+def _unflowed(body: bytes, delete_space: bool) -> bytes:
+    """RFC 3676: a space that begins a line was added, and one that ends a line joins the next."""
+    lines = []
+    for stuffed in body.replace(b"\r\n", b"\n").split(b"\n"):
+        line = stuffed.removeprefix(b" ")
+        # A diff's blank line of context is no break, and nor is the line above a signature.
+        is_broken = line.endswith(b" ") and line not in (b" ", b"-- ")
+        lines.append(line[: len(line) - delete_space] if is_broken else line + b"\n")
+    return b"".join(lines).removesuffix(b"\n")
 
 
 def _header(message: Message, name: str) -> str:
