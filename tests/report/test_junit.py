@@ -2,8 +2,11 @@
 
 from xml.etree import ElementTree
 
+import pytest
+
+from pgspec.review import verdict as review
 from pgspec.suite.results import LogMatch, Unvalidated
-from pgspec.verdicts import MutantVerdict, SuiteResult, TraceVerdict
+from pgspec.verdicts import MutantVerdict, Recording, SuiteResult, TraceVerdict
 
 
 def outcomes(path):
@@ -61,6 +64,30 @@ def test_what_a_review_did_not_check_is_skipped(render, reviewed):
         "standby-readers: RangeIsEmptied": ["failure"],
         "mdcreate() in md.c, lines 3-9": ["skipped"],
     }
+
+
+@pytest.mark.parametrize(("verdict", "code"), [("misbehaved", 1), ("no-verdict", 3)])
+def test_a_run_that_a_review_excuses_fails_no_job(render, verdict, code):
+    """Such as a hang that does not repeat, or a run without the events that it expects."""
+    recording = Recording(spec="S", scenario="s", build="b", verdict=verdict, exit_code=code)
+    run = review.Run(
+        spec="S",
+        scenario="s",
+        summary="",
+        generated=False,
+        outcome="no-verdict",
+        recording=recording,
+    )
+    passed = review.Review(
+        verdict="ok",
+        exit_code=0,
+        patches=[],
+        base=review.Base(version="18.6", series=["trace"]),
+        runs=[run],
+        bounds=review.Bounds(seed=0, budget_seconds=0),
+    )
+    assert outcomes(render("junit", reviews=[passed])) == {"s": ["skipped"]}
+    assert render("mail", reviews=[passed]).read_text().rstrip().endswith("proof.")
 
 
 def test_control_characters_are_spelt_out(render):

@@ -248,3 +248,19 @@ def test_a_large_file_is_not_attached(tmp_path):
     item = attachments.enclosed(Attachment(tmp_path / "t", "a trace", packed=True), tmp_path)
     assert item.data is None
     assert "not attached" in item.about
+
+
+@pytest.mark.parametrize(
+    ("scenario", "commands"),
+    [
+        ("standby-readers", ["record RelSizeCache/standby-readers --flavour base"]),
+        ("generated-7-2", ["generate RelSizeCache --seed 7 --flavour base"]),
+        ("recovery/001_stream_rep standby", []),
+    ],
+)
+def test_a_mail_offers_only_a_command_that_knows_the_scenario(render, scenario, commands):
+    died = Recording(
+        spec="RelSizeCache", scenario=scenario, build="base", verdict="misbehaved", exit_code=1
+    )
+    text = render("mail", recordings=[died]).read_text()
+    assert re.findall(r"^ +pgspec (.* base)", text, re.MULTILINE) == commands

@@ -105,12 +105,18 @@ def scenarios(spec: str, seed: int, budget: float) -> Plan:
 
 def named(spec: str, name: str) -> Generated | None:
     """The generated scenario of this name, or None if that is not such a name."""
-    if not (parts := re.fullmatch(r"generated-(\d{1,10})-\d+", name, re.ASCII)):
+    if (seed := seed_of(name)) is None:
         return None
-    for scenario in Plan(spec, int(parts[1]), math.inf):
+    for scenario in Plan(spec, seed, math.inf):
         if scenario.name == name:
             return scenario
-    raise BadInput(f"seed {parts[1]} gives {spec} no scenario {name}")
+    raise BadInput(f"seed {seed} gives {spec} no scenario {name}")
+
+
+def seed_of(name: str) -> int | None:
+    """The seed in the name of a generated scenario, or None if that is not such a name."""
+    parts = re.fullmatch(r"generated-(\d{1,10})-\d+", name, re.ASCII)
+    return int(parts[1]) if parts else None
 
 
 def as_scenario(

@@ -7,9 +7,11 @@ from pathlib import Path
 from pgspec import layout, manifest
 from pgspec.errors import BadInput
 from pgspec.explain.text import advice_line
+from pgspec.generate import plan
 from pgspec.report import limits
 from pgspec.report.digest import Attachment, Block, Case, Command, Status, status_of
 from pgspec.report.words import clipped, counted, labelled, sentence
+from pgspec.scenario import catalog
 from pgspec.trace.reader import STANDARD_INPUT
 from pgspec.verdicts import (
     Counterexample,
@@ -288,10 +290,16 @@ def _trace_reproducer(result: TraceVerdict) -> Iterator[Block]:
 
 
 def _recording(spec: str, scenario: str, build: str | None) -> Iterator[Block]:
+    """Nothing for a run that no command knows by its name, such as a test's or the user's own."""
     ours = build is not None and build in _FLAVOURS
-    yield "This runs the scenario again" + (":" if ours else ", on the build in BINDIR:")
     server = ["--flavour", str(build)] if ours else ["--bindir", "BINDIR"]
-    yield Command(["pgspec", "record", f"{spec}/{scenario}", *server, "--out", "out"])
+    where = ":" if ours else ", on the build in BINDIR:"
+    if (seed := plan.seed_of(scenario)) is not None:
+        yield f"This plays that seed's scenarios again, for as long as --budget allows{where}"
+        yield Command(["pgspec", "generate", spec, "--seed", str(seed), *server])
+    elif spec_named(spec) and any(known.name == scenario for known in catalog.of_spec(spec)):
+        yield f"This runs the scenario again{where}"
+        yield Command(["pgspec", "record", f"{spec}/{scenario}", *server, "--out", "out"])
 
 
 def _server(version: str, build: str | None) -> str:

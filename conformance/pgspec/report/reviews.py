@@ -102,6 +102,9 @@ def _run(run: Run, worded: Cases) -> Case:
         if recorded and run.validation
         else worded.recording(run.recording)
     )
+    if run.outcome == "no-verdict":
+        # If it leaves the review without a verdict, then the review's own problem says so.
+        case = replace(case, status="skipped", counted_as="run{s} with no verdict")
     return replace(case, name=run.scenario, reproducer=[], base=[], bounds=[], limits=[])
 
 
