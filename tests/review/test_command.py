@@ -1,11 +1,18 @@
 """`pgspec review` up to the build, on a tiny stand-in for PostgreSQL and for our series."""
 
 import json
+from contextlib import nullcontext
+from pathlib import Path
 
 import pytest
 
-from pgspec import layout
-from pgspec.review import prepare, submission
+from pgspec import generate, layout
+from pgspec.review import builds, folder, prepare, runner, submission
+from pgspec.review.runner import Recorded, Runner
+from pgspec.review.verdict import Reproducer
+from pgspec.toolchain import system
+from pgspec.toolchain.build import Install
+from pgspec.verdicts import Recording
 
 FILE, HEADER = "src/backend/smgr.c", "src/include/trace.h"
 STOCK = "void\nmeasure(int n)\n{\n\tone(n);\n\ttwo(n);\n\tthree(n);\n\tfour(n);\n}\n"
@@ -103,3 +110,79 @@ def test_a_patch_that_touches_no_spec_is_unchecked(pgspec, write, tmp_path):
     assert (review["verdict"], review["runs"]) == ("unchecked", [])
     assert [code["file"] for code in review["unchecked"]] == ["README"]
     assert "Nothing was checked" in (out / "mail.txt").read_text()
+
+
+def test_an_earlier_review_outlasts_an_interrupted_one(pgspec, write, tmp_path):
+    out, patch = tmp_path / "out", write("a\n", "a", "b", "README")
+    assert pgspec("review", patch, "--out", out)[0] == 0
+    (out / "mail.txt").write_text("edited")
+    (out / "nocfbot-old.pl").touch()
+    (out / "nocfbot-mine.patch").touch()
+    folder.clear(out)  # as far as an interrupted review gets
+    assert not (out / "junit.xml").exists()
+    (out / "reproducer").mkdir()
+    assert pgspec("review", patch, "--out", out)[0] == 0
+    reports = {"review.json", "mail.txt", "report.html", "junit.xml"}
+    assert {p.name for p in out.iterdir()} == reports | {"nocfbot-mine.patch", folder.PREVIOUS}
+    assert {p.name for p in (out / folder.PREVIOUS).iterdir()} == reports | {"nocfbot-old.pl"}
+    assert (out / folder.PREVIOUS / "mail.txt").read_text() == "edited"
+
+
+def test_a_review_does_not_overwrite_the_mail_that_it_reads(pgspec, diff_of, tmp_path):
+    (saved := tmp_path / "mail.txt").write_text(text := diff_of("README", "a\n", "b\n"))
+    code, _, err = pgspec("review", saved, "--out", tmp_path)
+    assert (code, saved.read_text()) == (2, text)
+    assert "would overwrite" in err
+
+
+@pytest.fixture
+def unbuilt(monkeypatch):
+    """In place of the builds, of which these tests start no server."""
+    install = Install.at(Path("nowhere"))
+
+    def built(prepared, *_):
+        return nullcontext(builds.Builds(install, install, prepared.merged, None, []))
+
+    monkeypatch.setattr(builds, "built", built)
+
+
+@pytest.mark.usefixtures("unbuilt")
+def test_without_javac_the_written_scenarios_still_run(pgspec, write, tmp_path, monkeypatch):
+    monkeypatch.setattr(system, "JAVAC", system.Need("javac", (), lambda: None))
+    ran = []
+    monkeypatch.setattr(Runner, "record", lambda _self, scenario, _: ran.append(scenario.name))
+    arguments = "review", write(STOCK, "four", "x"), "--spec=RelSizeCache", "--out", tmp_path / "o"
+    assert "There is no javac, so no scenario was generated" in pgspec(*arguments)[1]
+    assert "standby-readers" in ran
+    code, _, err = pgspec(*arguments, "--generated-only")
+    assert (code, "need javac" in err) == (3, True)
+
+
+@pytest.mark.usefixtures("unbuilt")
+def test_a_reproducer_is_for_the_spec_at_fault_and_names_its_settings(
+    pgspec, write, tmp_path, monkeypatch
+):
+    def record(self, scenario, _folder):
+        facts = {"spec": scenario.spec, "scenario": scenario.name, "build": self.label}
+        return Recorded(scenario, Recording(**facts, verdict="recorded", exit_code=0), None)
+
+    def outcome(recorded, *rest, real=runner.outcome):
+        is_patched = recorded.recording.build == "reviewed"
+        fault = runner.Fault("PipelineRedo", "misbehaved", runner.DIED) if is_patched else None
+        return runner.Outcome(real(recorded, *rest).run, fault)
+
+    monkeypatch.setattr(Runner, "record", record)
+    monkeypatch.setattr(runner, "outcome", outcome)
+    monkeypatch.setattr(generate, "reproduce", lambda s, *_, **__: Reproducer(test=f"{s.spec}.pl"))
+    options = (
+        "--spec=RelSizeCache",
+        "--budget=0",
+        "--set=fast=on",
+        "--json",
+        "--out",
+        tmp_path / "o",
+    )
+    code, out, _ = pgspec("review", write(STOCK, "four", "x"), *options)
+    reproducer = json.loads(out)["reviews"][0]["findings"][0]["reproducer"]
+    assert (code, reproducer["test"]) == (1, "PipelineRedo.pl")
+    assert "fast=on, which it does not set itself" in reproducer["note"]

@@ -9,7 +9,7 @@ import msgspec
 from pgspec import files, jobs, layout
 from pgspec.cli.report import Report, report_options
 from pgspec.errors import BadInput
-from pgspec.review import review, submission, text
+from pgspec.review import folder, review, submission, text
 
 _BUDGET, _BUDGET_ALONE = 20, 120
 
@@ -122,11 +122,13 @@ def review_command(
         jobs=width or min(jobs.cores(), 4),
     )
     report = Report(as_json, "reviews")
-    verdict = review.review(submitted, options)
-    report.write_by_default(options.out)
-    report.add("reviews", verdict, text.report)
-    files.write(options.out / "review.json", msgspec.json.format(msgspec.json.encode(verdict)))
-    report.finish()
+    with folder.reserved(options.out, inputs):
+        verdict = review.review(submitted, options)
+        files.write(options.out / folder.VERDICT, msgspec.json.format(msgspec.json.encode(verdict)))
+        folder.finish(options.out)
+        report.write_by_default(options.out)
+        report.add("reviews", verdict, text.report)
+        report.finish()
 
 
 COMMANDS: list[click.Command] = [review_command]

@@ -1,19 +1,28 @@
 """A review from end to end."""
 
 import re
-import shutil
 import threading
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
 from msgspec import structs
 
 from pgspec import generate, jobs, manifest, progress
-from pgspec.errors import BadInput, NoVerdict, PgspecError
-from pgspec.review import builds, changes, prepare, relevance, rules, runner, unchecked, unseen
+from pgspec.errors import NoVerdict, PgspecError
+from pgspec.review import (
+    builds,
+    changes,
+    folder,
+    prepare,
+    relevance,
+    rules,
+    runner,
+    unchecked,
+    unseen,
+)
 from pgspec.review.changes import Change
 from pgspec.review.judge import Judge
 from pgspec.review.runner import Outcome, Recorded, Runner
@@ -22,10 +31,10 @@ from pgspec.review.unpack import printable
 from pgspec.review.verdict import Bounds, Finding, Reproducer, Review, Touched, Unchecked
 from pgspec.scenario import catalog
 from pgspec.scenario.catalog import Scenario
+from pgspec.trace import stepper
 from pgspec.trace.validate import Validator
 
 _MOST_REASONS = 6
-_OUTPUTS = ("traces/reviewed", "traces/base", "traces/again", "reproducer")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,16 +89,22 @@ def review(submission: Submission, options: Options) -> Review:
         bounds=Bounds(seed=options.seed, budget_seconds=options.budget),
         notes=notes,
     )
-    _create(options.out)
+    folder.create(options.out)
     if not touched and not unchecked.needs_building(changed):
-        _clear(options.out)
+        folder.clear(options.out)
         return result
+
+    if touched and options.budget and not stepper.can_be_built():
+        if not options.written:
+            raise NoVerdict("generated scenarios need javac; install a JDK")
+        notes.append("There is no javac, so no scenario was generated. A JDK mends that.")
+        options = replace(options, budget=0)
 
     patterns = [pattern for name in touched for pattern in known[name].files]
     measured = unchecked.files_to_measure(changed, prepared.merged, patterns) if touched else []
     progress.note("Notice: a review builds and runs the patches' code, though never as root")
     with builds.built(prepared, measured, settings) as built:
-        _clear(options.out)
+        folder.clear(options.out)
         if not touched:
             return structs.replace(result, notes=[*notes, "The patches build."])
         with Validator() as validator:
@@ -111,6 +126,7 @@ def review(submission: Submission, options: Options) -> Review:
         runs=runs,
         bounds=structs.replace(
             result.bounds,
+            budget_seconds=options.budget,
             written_scenarios=sum(not run.generated for run in runs),
             generated_scenarios=sum(run.generated for run in runs),
             events=sum(run.validation.events for run in runs if run.validation),
@@ -185,9 +201,9 @@ class _Session:
             recorded.scenario
         )
 
-        def repeat(build: Runner, folder: Path) -> Outcome:
+        def repeat(build: Runner, traces: Path) -> Outcome:
             self._task.update(f"repeating {scenario.name} on {build.label}")
-            return runner.outcome(build.record(scenario, folder), generated, self._validator)
+            return runner.outcome(build.record(scenario, traces), generated, self._validator)
 
         self.judge.consider(
             runner.outcome(recorded, generated, self._validator),
@@ -200,21 +216,27 @@ class _Session:
 
     def _reproducer(self, finding: Finding) -> Reproducer:
         scenario = self._scenarios[finding.run.spec, finding.run.scenario]
-        folder = self._options.out / "reproducer"
+        if not finding.run.generated:  # it may have been traced for several specs
+            scenario = replace(scenario, spec=finding.spec)
         built, validation = self._built, finding.run.validation
         try:
-            return generate.reproduce(
+            found = generate.reproduce(
                 scenario,
                 built.patched,
                 built.base,
                 self._validator,
-                folder,
+                self._options.out / "reproducer",
                 budget=self._options.shrink,
                 seed=self._options.seed,
                 rejection=validation.rejection if validation else None,
             )
         except PgspecError as error:
             return Reproducer(note=f"The search for a reproducer failed: {error}")
+        if found.test and (settings := ", ".join(self._options.settings)):
+            needs = f"With the patches, the test ran with {settings}, which it does not set itself"
+            note = f"{found.note} {needs}: put that in a file, and name it in TEMP_CONFIG."
+            return structs.replace(found, note=note.strip())
+        return found
 
 
 def _written(specs: Sequence[str]) -> list[Scenario]:
@@ -247,18 +269,3 @@ def _on_settings(changed: Sequence[Change], settings: Sequence[str]) -> list[str
     if added:
         notes.append(f"New settings kept their defaults, which --set changes: {', '.join(added)}.")
     return notes
-
-
-def _create(out: Path) -> None:
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise BadInput(f"cannot create the folder {out}: {error.strerror}") from error
-
-
-def _clear(out: Path) -> None:
-    """Remove the verdict and evidence of an earlier review, and nothing else."""
-    if (out / "review.json").exists():
-        (out / "review.json").unlink()
-        for name in _OUTPUTS:
-            shutil.rmtree(out / name, ignore_errors=True)
