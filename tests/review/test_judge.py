@@ -1,10 +1,17 @@
 """What is held against a patch, given how a scenario fares with it and without."""
 
+from contextlib import suppress
+from types import SimpleNamespace
+
 import pytest
 
+from pgspec.errors import NoVerdict
 from pgspec.review.judge import Judge
-from pgspec.review.runner import DIED, HUNG, Fault, Outcome
+from pgspec.review.runner import DIED, HUNG, Fault, Outcome, Runner
 from pgspec.review.verdict import Run
+from pgspec.scenario import record
+from pgspec.scenario.catalog import Scenario
+from pgspec.server import Misbehaved
 from pgspec.verdicts import Recording
 
 FAULTS = {
@@ -46,6 +53,7 @@ def consider(judge, patched, base, scenario="s"):
         ("died ok ok ok", "ok ok ok", [("died", False)], "It is a race"),
         ("hung hung", "ok ok", [("hung", False)], ""),
         ("hung ok ok ok", "ok ok ok", [], "not held against"),
+        ("hung other other other", "other other other", [], "not held against"),
         ("thin", "", [], "conforms, but shows less"),
         ("gap ok", "", [], ""),
         ("gap gap", "gap", [], "the base cannot run it"),
@@ -72,3 +80,30 @@ def test_a_fault_of_the_base_excuses_only_its_own_scenario():
         ("new", ["newer"], False),
         ("old", [], True),
     ]
+
+
+@pytest.mark.parametrize("gives_up", [False, True])
+@pytest.mark.parametrize(
+    ("log", "how"),
+    [
+        ("LOG:  checkpointer process (PID 7) was terminated by signal 6: Aborted", DIED),
+        ("PANIC:  stuck spinlock detected", DIED),
+        ("LOG:  startup process (PID 7) was terminated by signal 9: Killed", None),
+    ],
+)
+def test_a_crash_that_only_the_log_shows(monkeypatch, tmp_path, gives_up, log, how):
+    node = SimpleNamespace(name="n", running=False, log=lambda: log)
+
+    def play(scenario, *_):
+        with suppress(Misbehaved, NoVerdict):
+            scenario.run(SimpleNamespace(nodes={"n": node}, programs=SimpleNamespace()))
+        return outcome("ok").run.recording
+
+    def run(_lab):
+        if gives_up:
+            raise NoVerdict("n has no such process")
+
+    monkeypatch.setattr(record, "record", play)
+    (tmp_path / "A").mkdir()
+    scenario = Scenario("A", "s", "", run, "n", [], {})
+    assert Runner(tmp_path, "reviewed", 1).record(scenario, tmp_path).how == how

@@ -63,7 +63,7 @@ class Judge:
                 self.notes.append(f"{title} shows nothing past the fault that the base has too.")
                 return run
             known = (fault, False) in self._findings
-            repeated = repeated or known or again().fault is not None
+            repeated = repeated or known or again().fault not in (None, base.fault)
             if repeated and (known or tries >= _BASE_TRIES):
                 break
         if not repeated and fault.name in (HUNG, ERROR):

@@ -21,7 +21,9 @@ from pgspec.verdicts import Recording
 DIED, HUNG, WRONG, ERROR = "died", "hung", "answered-wrongly", "raised-an-error"
 
 # What no scenario asks for, and the postmaster may recover from before one notices.
-_CRASH = re.compile(r"TRAP: failed .*|^.*was terminated by signal (?:4|7|8|11):.*", re.MULTILINE)
+_CRASH = re.compile(
+    r"TRAP: failed .*|PANIC:  .*|^.*was terminated by signal (?:4|6|7|8|11):.*", re.MULTILINE
+)
 _OUT_OF_RESOURCES = re.compile("No space left on device|Cannot allocate memory")
 _KEPT_LOG = 1 << 20
 
@@ -75,8 +77,10 @@ class Runner:
                         node.stop()
                 if _crash_in(lab):
                     raise Misbehaved("A process crashed.", "died")
-            except (Misbehaved, psycopg.Error, process.Failed) as error:
+            except (Misbehaved, psycopg.Error, NoVerdict) as error:
                 crash = _crash_in(lab)
+                if not (crash or isinstance(error, Misbehaved | psycopg.Error | process.Failed)):
+                    raise
                 failures.append(DIED if crash or _CRASH.search(str(error)) else _how(error))
                 for node in lab.nodes.values():
                     files.write(out / f"{scenario.name}.{node.name}.log", node.log()[-_KEPT_LOG:])
