@@ -2,7 +2,7 @@
 
 import pytest
 
-from pgspec.review import changes, relevance, rules, unseen
+from pgspec.review import changes, relevance, rules, unchecked, unseen
 from pgspec.review.rules import Rules
 
 CORE, OTHER, HEADER = "src/backend/core.c", "src/backend/other.c", "src/include/core.h"
@@ -134,3 +134,16 @@ def test_a_spec_without_rules_is_about_the_functions_in_its_traces(spec, monkeyp
     derived = rules._of_spec(spec)
     assert any(rules.matches(name, written.functions) for name in derived.functions)
     assert rules.matches("src/backend/storage/ipc/ipci.c", derived.files)
+
+
+@pytest.mark.parametrize("rest", ["", "\n\t\tlast();\n"])
+@pytest.mark.parametrize("taken", [False, True])
+def test_a_removal_is_reached_only_if_its_branch_is(tree_of, rest, taken):
+    text = f"void\nf(void)\n{{\n\tif (rare)\n\t{{\n\t\tfirst();\n\t\tgone();\n{rest}\t}}\n}}\n"
+    before = tree_of({CORE: text})
+    after = before.changed({CORE: text.replace("\t\tgone();\n", "")})
+    changed = changes.between(before, after)
+    ran = {3: True, 5: taken} | ({7: taken} if rest else {})
+    tally = unchecked.tally(changed, changed, after, after, {CORE: ran})
+    assert (tally.changed, tally.reached) == (1, taken)
+    assert [code.lines for code in tally.unchecked] == ([] if taken else [[(7, 7)]])

@@ -141,8 +141,22 @@ def _in_function(function: Definition, lines: set[int], ran: dict[int, bool]) ->
             outcome = _by_sibling(statement, ran)
         why = {True: "", False: _NOT_REACHED, None: "it has no code of its own in this build"}
         fates |= dict.fromkeys(lines.intersection(own), why[outcome])
-    # What is left was removed from the end of a block, or is a declaration.
+    code = {token.line for token in function.tokens if token.text != "}"}
+    for line in lines - code - fates.keys():
+        if _at_removal(function, line, ran) is False:
+            fates[line] = _NOT_REACHED
+    # What is left is a declaration, or marks a removal from code that ran.
     return fates or dict.fromkeys(lines, "")
+
+
+def _at_removal(function: Definition, line: int, ran: dict[int, bool]) -> bool | None:
+    """Whether a run passed the place, above this line, from which statements were removed."""
+    blocks = [s for s in function.body.walk() if s.kind == "block" and line in s.lines]
+    siblings = blocks[-1].children if blocks else []
+    earlier = [sibling for sibling in siblings if sibling.lines.start < line]
+    neighbours = [*siblings[len(earlier) :][:1], *earlier[-1:]]
+    outcomes = (_did_run(_own_lines(s), ran) for s in neighbours if s.kind != "label")
+    return next((outcome for outcome in outcomes if outcome is not None), None)
 
 
 def _by_sibling(statement: Statement, ran: dict[int, bool]) -> bool | None:
