@@ -11,7 +11,7 @@ import pytest
 from pgspec.errors import BadInput
 from pgspec.review import changes, unchecked
 from pgspec.review.coverage import Meter
-from pgspec.toolchain import incremental, system, unprivileged
+from pgspec.toolchain import build, incremental, system, unprivileged
 from pgspec.toolchain.overlay import Tree
 
 WORK = "src/backend/work.c"
@@ -99,6 +99,22 @@ def test_only_what_changed_is_rebuilt_and_never_by_root(tree):
         assert main.stat().st_mtime_ns == compiled
         assert not (install.bindir / "x").exists()
         assert (install.source / "miscadmin.h").read_text() == FILES["miscadmin.h"]
+
+
+def test_what_an_interrupted_meson_has_left_is_not_the_next_patchs_fault(tree, monkeypatch):
+    with incremental.built(SITE, tree, "whole") as install:
+        pass
+
+    def interrupted(_builder):
+        for name in ("build.dat", "install.dat"):
+            os.truncate(install.builddir / "meson-private" / name, 10)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(build.Builder, "make", interrupted)
+        incremental.built(SITE, tree, "interrupted").__enter__()
+    with incremental.built(SITE, tree, "next"):
+        assert status(install) == 7
 
 
 def test_coverage_outlasts_a_killed_server(tree):

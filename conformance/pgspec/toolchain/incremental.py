@@ -127,12 +127,22 @@ def _build(site: Site, tree: Tree, title: str, task: progress.Task) -> None:
     builder = build.Builder(target, title, blame, task, meson, env, cwd=folder, **run_as)
     configured = folder / "configured"
     stamp = cache.key([*map(str, meson), *(tree.read(name) or "" for name in _OPTION_FILES)])
+    unfinished = folder / "unfinished"
     if not (configured.exists() and configured.read_text() == stamp and target.builddir.exists()):
         configured.unlink(missing_ok=True)
         empty(target.builddir)
         builder.configure(site.options)
         configured.write_text(stamp)
-    builder.make()
+    elif unfinished.exists():
+        # ninja notices its own half-written files, but not meson's. This has them written again.
+        (target.source / "meson.build").touch()
+    unfinished.touch()
+    try:
+        builder.make()
+    except BadInput:  # the source is at fault, and the build has come to an orderly end
+        unfinished.unlink()
+        raise
+    unfinished.unlink()
 
 
 def _environment(site: Site, ninja: Path, dropped: bool) -> dict[str, str]:
