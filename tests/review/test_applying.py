@@ -1,13 +1,15 @@
 """Diffs in each format that git and diff write, applied to a tree."""
 
+import gzip
 import random
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from pgspec.errors import BadInput
-from pgspec.toolchain import diffs, overlay
+from pgspec.toolchain import diffs, overlay, series
 
 NUMBERS = "".join(f"line {number}\n" for number in range(1, 31))
 FILES = {"src/a.c": NUMBERS, "src/gone.c": "one\ntwo\n", "meson.build": "project()\n"}
@@ -146,3 +148,9 @@ def test_links_are_neither_made_nor_followed(tmp_path, tree_of, diff_of):
 def test_a_new_file_replaces_nothing(apply, diff_of, name):
     with pytest.raises(BadInput, match=f"it creates {name}"):
         apply(diff_of(name, "", "x\n"))
+
+
+def test_a_file_without_a_diff_does_not_pass_for_an_empty_patch(tree_of, diff_of):
+    packed = gzip.compress(diff_of("src/a.c", NUMBERS, CHANGED).encode())
+    with pytest.raises(BadInput, match=r"x\.gz holds no patch"):
+        overlay.with_patches(tree_of(FILES), [series.Patch(Path("x.gz"), packed)])

@@ -63,10 +63,12 @@ class Applied:
 
 
 def with_patches(tree: Tree, patches: Iterable[series.Patch]) -> Tree:
-    """The tree with patch files of our own, which must fit exactly."""
+    """The tree with plain patch files, which must fit exactly."""
     for patch in patches:
         name = str(patch.path)
-        tree = apply(tree, diffs.parse(diffs.decode(patch.content), name), name, exact=True).tree
+        if not (files := diffs.parse(diffs.decode(patch.content), name)):
+            raise BadInput(f"{name} holds no patch: no unified or context diff in plain text")
+        tree = apply(tree, files, name, exact=True).tree
     return tree
 
 
