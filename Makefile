@@ -8,12 +8,12 @@ CORES = $(if $(JOBS),--jobs "$(JOBS)")
 HEAP = $(if $(MEMORY),--memory "$(MEMORY)")
 
 .DEFAULT_GOAL := help
-.PHONY: help setup check conformance test test-full mutants deep bench lint unit traces
+.PHONY: help setup check conformance test test-full mutants deep prove bench lint unit traces
 .NOTPARALLEL:
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
-	@echo 'SPEC=Name limits check, conformance, mutants, deep and traces to one protocol.'
+	@echo 'SPEC=Name limits check, conformance, mutants, deep, prove and traces to one protocol.'
 	@echo 'SHARD=I/N does one of N shares of the first four. JOBS=N and MEMORY=8G limit TLC.'
 
 setup: $(READY) ## Create .venv/bin/pgspec with the pinned dependencies
@@ -46,6 +46,9 @@ mutants: setup ## See that faulty C builds are rejected; resumes
 
 deep: setup ## Check the large models; resumes
 	$(PGSPEC) check --deep $(SPEC) $(SHARE) $(CORES) $(HEAP)
+
+prove: setup ## Prove the inductive invariants with Apalache; resumes
+	$(PGSPEC) prove $(SPEC) $(CORES)
 
 bench: setup ## Measure the patches beside stock, on an idle machine; BENCH=name for one
 	set -e; for name in $(BENCH); do $(BIN)/python -m bench.$$name; done

@@ -6,6 +6,8 @@ from typing import Any, Literal
 from msgspec import Struct
 
 Event = dict[str, Any]
+# TLC's "induction" is initiation, consecution and implication in one run.
+Obligation = Literal["types", "initiation", "consecution", "implication", "induction", "removal"]
 
 
 class Change(Struct, frozen=True):
@@ -60,6 +62,35 @@ class ModelVerdict(Struct, frozen=True, kw_only=True):
     states: int = 0
     seconds: float = 0.0
     counterexample: Counterexample | None = None
+
+
+class ProofVerdict(Struct, frozen=True, kw_only=True):
+    """One obligation of an inductive proof. With a guard's `removal`, it must be violated.
+
+    `counterexample` has every variable before and after a step, and `violated` is then false.
+    Only TLC counts `states`, and only Apalache `cpu_seconds`.
+    """
+
+    spec: str
+    proof: str
+    variant: str | None
+    obligation: Obligation
+    removal: str | None
+    engine: str
+    summary: str
+    invariant: str
+    implies: list[str]
+    refinement: str | None
+    bounds: dict[str, bool | int | str]
+    free: dict[str, str]
+    verdict: Literal["holds", "violated", "no-verdict"]
+    exit_code: int
+    problem: str = ""
+    states: int = 0
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    violated: str = ""
+    counterexample: list[Change] = []
 
 
 class Mismatch(Struct, frozen=True):

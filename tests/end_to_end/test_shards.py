@@ -8,6 +8,7 @@ import pytest
 
 from pgspec import jobs
 from pgspec.model import check, pluscal
+from pgspec.proof import tiny
 from pgspec.scenario import mutants, record
 from pgspec.toolchain import build
 from pgspec.trace.validate import Validator
@@ -36,6 +37,7 @@ def work_of(pgspec, monkeypatch):
 
     monkeypatch.setattr(pluscal, "require_fresh", lambda: None)
     monkeypatch.setattr(check, "against_manifest", explore)
+    monkeypatch.setattr(tiny, "verdicts", lambda tasks, *_: note(*map(str, tasks)))
     monkeypatch.setattr(Validator, "validate", validate)
     monkeypatch.setattr(build, "install", lambda _name: SimpleNamespace(bindir=Path()))
     monkeypatch.setattr(record, "record", run)

@@ -15,6 +15,7 @@ from pgspec.cli import (
     check,
     completion,
     generate,
+    prove,
     report,
     review,
     servers,
@@ -25,7 +26,19 @@ from pgspec.cli import (
 )
 from pgspec.errors import BadInput, NoVerdict, PgspecError
 
-_MODULES = (check, completion, generate, report, review, servers, specs, suite, toolchain, validate)
+_MODULES = (
+    check,
+    completion,
+    generate,
+    prove,
+    report,
+    review,
+    servers,
+    specs,
+    suite,
+    toolchain,
+    validate,
+)
 
 
 @click.group(

@@ -13,10 +13,13 @@ from pgspec.cli.report import Report, report_options
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.explain import text
 from pgspec.model import check, distributed, pluscal
+from pgspec.proof import declaration, tiny
 from pgspec.scenario import catalog
 from pgspec.toolchain import tla
 from pgspec.trace.validate import Validator, never_seen
 from pgspec.verdicts import ModelVerdict, TraceVerdict
+
+_Job = check.Run | declaration.Task | Path
 
 
 @click.command("check")
@@ -49,7 +52,8 @@ def check_command(
 ) -> None:
     """Check that models hold, wrong designs are refuted, and recorded traces are accepted.
 
-    With --variant, exits with 1 if that design is unsafe.
+    Also tests the invariants of `prove` with TLC. With --variant, exits with 1 if that design
+    is unsafe.
 
     \b
     Examples:
@@ -63,7 +67,7 @@ def check_command(
     if variant is not None and shard.count > 1:
         raise BadInput("--variant cannot be sharded: a design is safe only if all its models hold")
     means = check.Means(megabytes, None if distribute is None else _coordinator(distribute, deep))
-    report = Report(as_json, "models", "traces")
+    report = Report(as_json, "models", "proofs", "traces")
     if variant is not None:
         runs = check.runs(specs[0], deep, variant)
         if not runs:
@@ -81,7 +85,9 @@ def check_command(
     if not runs:
         raise NoVerdict("there is no model to check")
     traced = [spec for spec in specs if spec.trace and not deep]
-    everything: list[check.Run | Path] = [*runs, *_recorded_traces(traced)]
+    proofs = [] if deep else declaration.of_specs(specs)
+    inductions = [task for proof in proofs for task in proof.for_tlc()]
+    everything: list[_Job] = [*runs, *inductions, *_recorded_traces(traced)]
     work = shard.of(everything, _cost)
     options.require_work(work, shard)
     with ExitStack() as stack:
@@ -90,6 +96,9 @@ def check_command(
         runs = [run for run in work if isinstance(run, check.Run)]
         for verdict in check.against_manifest(runs, width, means):
             report.add("models", verdict, _line_or_story)
+        inductions = [task for task in work if isinstance(task, declaration.Task)]
+        for induction in tiny.verdicts(inductions, width, megabytes):
+            report.add("proofs", induction, text.proof_report)
         for trace in traces():
             report.add("traces", trace, text.trace_report)
     for spec in traced if shard.count == 1 else []:
@@ -136,7 +145,7 @@ def _coordinator(given: str, deep: bool) -> distributed.Address:
     return address
 
 
-def _cost(job: check.Run | Path) -> int:
+def _cost(job: _Job) -> int:
     return check.cost(job) if isinstance(job, check.Run) else 0
 
 

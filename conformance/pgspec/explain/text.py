@@ -12,6 +12,7 @@ from pgspec.verdicts import (
     Event,
     ModelVerdict,
     MutantVerdict,
+    ProofVerdict,
     Recording,
     Rejection,
     TraceVerdict,
@@ -69,6 +70,46 @@ def model_report(result: ModelVerdict) -> str:
     bounds = ", ".join(f"{name}={value}" for name, value in result.bounds.items())
     lines.append(_wrap(f"{result.summary} ({bounds})", f"Model {result.model}: ", "  "))
     return "\n".join(lines)
+
+
+def proof_finding(result: ProofVerdict) -> str:
+    """What became of one obligation."""
+    invariant, implied = result.invariant, ", ".join(result.implies)
+    if result.verdict == "no-verdict":
+        return "no verdict"
+    if result.removal:
+        return f"{invariant} is {'still' if result.verdict == 'holds' else 'no longer'} inductive"
+    if result.verdict == "violated":
+        return "fails"
+    return {
+        "types": "the modules are well typed",
+        "initiation": f"{invariant} is true at first",
+        "consecution": f"every step keeps {invariant}",
+        "implication": f"{invariant} implies {implied}",
+        "induction": f"every step from {result.states:,} tiny states keeps {invariant}",
+    }[result.obligation]
+
+
+def proof_subject(result: ProofVerdict) -> str:
+    """Which obligation it is."""
+    words = [result.proof, result.variant, result.refinement and "(an abstraction)"]
+    obligation = " ".join(filter(None, [result.obligation, result.removal]))
+    return f"{' '.join(filter(None, words))} [{obligation}]"
+
+
+def proof_counterexample(result: ProofVerdict) -> str:
+    """A step, or a state, that spoils a proof. No behaviour need lead to it."""
+    lines = [_wrap(textwrap.shorten(result.violated, 600), "False: ", "  ")]
+    lines += [_wrap(_change(change), "  ", "      ") for change in result.counterexample]
+    return "\n".join(lines)
+
+
+def proof_report(result: ProofVerdict) -> str:
+    """One obligation: a line, and its counterexample unless one was wanted."""
+    headline = f"{proof_subject(result)}: {proof_finding(result)}"
+    unwanted = result.exit_code and result.counterexample
+    problem = proof_counterexample(result) if unwanted else result.problem
+    return _status_line(result.exit_code, headline, problem)
 
 
 def trace_report(result: TraceVerdict) -> str:

@@ -24,7 +24,10 @@ _ALGORITHM = re.compile(rb"--(?=(fair\s+)?algorithm\b)|(BEGIN|END) (?=TRANSLATIO
 
 @dataclass(frozen=True)
 class Problem:
-    """All that goes into one run. A `small` one takes seconds."""
+    """All that goes into one run. A `small` one takes seconds.
+
+    `one_step` replaces the specification: it has states to start from, and an action to take once.
+    """
 
     module: str
     specification: str
@@ -39,6 +42,7 @@ class Problem:
     workers: int = 1
     small: bool = False
     megabytes: int | None = None
+    one_step: tuple[str, str] | None = None
 
 
 def run(
@@ -156,6 +160,9 @@ def _definitions(problem: Problem) -> Iterator[str]:
     "Sees" prints only the first time. It needs its ASSUME, which a resumed TLC does not evaluate.
     """
     yield "PgspecTLC == INSTANCE TLC"
+    if problem.one_step:
+        yield f"PgspecStart == {problem.one_step[0]}"
+        yield f"PgspecNoFurther == FALSE /\\ {problem.one_step[1]}"  # a constant is refused
     for register, name in enumerate(problem.witnesses, start=1):
         say = f'PgspecTLC!PrintT(<<"witness", "{name}">>)'
         yield f"PgspecSays{name} == {name} => {say}"
@@ -173,7 +180,11 @@ def _witness_config(problem: Problem, seen_before: set[str] | None) -> list[str]
 
 
 def _config(problem: Problem) -> Iterator[str]:
-    yield f"SPECIFICATION {problem.specification}"
+    if problem.one_step:
+        # TLC checks the invariants in a state that a constraint keeps it from exploring.
+        yield f"INIT PgspecStart NEXT {problem.one_step[1]} ACTION_CONSTRAINT PgspecNoFurther"
+    else:
+        yield f"SPECIFICATION {problem.specification}"
     yield from workspace.constant_lines(problem.constants)
     yield from (f"CONSTANT {old} <- {new}" for old, new in problem.override.items())
     yield from (f"INVARIANT {name}" for name in problem.invariants)

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 
-from pgspec.report import cases, reproducers, reviews, suites
+from pgspec.proof import tiny
+from pgspec.report import cases, proofs, reproducers, reviews, suites
 from pgspec.report.digest import Block, Case, Digest, Items, Section, Status, status_of
 from pgspec.report.results import Results, origin
 from pgspec.report.words import Labelled, counted, labelled, series
@@ -42,13 +43,14 @@ def digest(results: Results) -> Digest:
             finding = reviews.all_clear(review)
     if advice := _unique(line for case in found for line in case.advice):
         sections.insert(0, Section("Advice, which is no failure", [Items(advice)]))
+    proved = any(result.engine != tiny.ENGINE for result in results.proofs)
     return Digest(
         subject=subject,
         status=status,
         finding=finding,
         cases=found,
         sections=_merged(sections),
-        signature=_signature(results) + ("" if troubled else " It is not a proof."),
+        signature=_signature(results) + ("" if troubled or proved else " It is not a proof."),
         thread=thread,
     )
 
@@ -64,6 +66,7 @@ def _cases(results: Results) -> Iterator[Case]:
     for review in results.reviews:
         yield from reviews.cases(review, worded)
     yield from map(worded.model, results.models)
+    yield from (proofs.case(result, worded.postgres) for result in results.proofs)
     yield from map(worded.trace, results.traces)
     yield from map(worded.recording, results.recordings)
     yield from map(worded.mutant, results.mutants)

@@ -14,7 +14,14 @@ from pgspec.errors import BadInput
 from pgspec.review.verdict import Review
 from pgspec.suite.results import Coverage, LogMatch, Unvalidated
 from pgspec.toolchain import git, process, source
-from pgspec.verdicts import ModelVerdict, MutantVerdict, Recording, SuiteResult, TraceVerdict
+from pgspec.verdicts import (
+    ModelVerdict,
+    MutantVerdict,
+    ProofVerdict,
+    Recording,
+    SuiteResult,
+    TraceVerdict,
+)
 
 LARGEST_FILE = 64 << 20
 
@@ -38,6 +45,7 @@ class Results(Struct, frozen=True, kw_only=True):
     pgspec: Origin | None = None
     reviews: list[Review] = []
     models: list[ModelVerdict] = []
+    proofs: list[ProofVerdict] = []
     recordings: list[Recording] = []
     traces: list[TraceVerdict] = []
     mutants: list[MutantVerdict] = []

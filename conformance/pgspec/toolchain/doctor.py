@@ -9,7 +9,7 @@ from functools import partial
 from typing import Literal
 
 from pgspec.errors import PgspecError
-from pgspec.toolchain import build, cache, flavours, source, system, tla, unprivileged
+from pgspec.toolchain import apalache, build, cache, flavours, source, system, tla, unprivileged
 
 # "later": pgspec fetches or builds it when needed. "problem": the user has to act.
 State = Literal["ok", "later", "optional", "problem"]
@@ -35,6 +35,7 @@ def examine() -> list[Finding]:
         "python": lambda: ("ok", f"{sys.executable} ({platform.python_version()})"),
         "cache": _cache,
         "TLC": _jar,
+        "Apalache": _apalache,
         _SOURCE: _source,
     }
     for need in needed:
@@ -73,6 +74,12 @@ def _jar() -> _Answer:
     if jar := tla.present():
         return "ok", f"{jar.path} (from {jar.origin})"
     return "later", f"fetched when needed, unless {tla.VARIABLE} names a jar"
+
+
+def _apalache() -> _Answer:
+    if found := apalache.present():
+        return "ok", f"{found.path} (from {found.origin})"
+    return "later", f"fetched by `pgspec prove`, unless {apalache.VARIABLE} or the path has it"
 
 
 def _source() -> _Answer:

@@ -1,0 +1,207 @@
+"""Discharges the obligations of a proof with Apalache, and stores those that are finished."""
+
+import json
+import os
+import re
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, structs
+
+from pgspec import jobs, progress
+from pgspec.errors import NoVerdict
+from pgspec.manifest import Constants
+from pgspec.model import workspace
+from pgspec.proof import judge
+from pgspec.proof.declaration import Task
+from pgspec.toolchain import apalache, cache, process, scratch
+from pgspec.verdicts import ProofVerdict
+
+_ROOT = f"{workspace.ROOT_MODULE}.tla"
+_COUNTEREXAMPLE = 12
+_POLL_SECONDS = 0.1
+# One query for each conjunct of the invariant, over all actions at once and after the step only.
+_ONE_STEP = [
+    "--length=1",
+    "--discard-disabled=false",
+    "--tuning-options=search.invariant.mode=after:search.invariantFilter=1->.*",
+]
+_LOG_STAMP = re.compile(r" +[A-Z]@[\d:.]+$", re.MULTILINE)
+
+
+class Typed(Struct, frozen=True):
+    """A module that type-checks. `digest` is of its meaning: comments do not change it."""
+
+    digest: str
+    arity: dict[str, int]
+    seconds: float
+    cpu_seconds: float
+
+
+@dataclass(frozen=True)
+class _Ended:
+    status: int
+    said: str
+    seconds: float
+    cpu_seconds: float
+
+    def failure(self) -> NoVerdict:
+        """Why there is no verdict."""
+        said = process.tail(self.said, 15)
+        return NoVerdict(f"Apalache ended with status {self.status} and no verdict:\n{said}")
+
+
+class Prover:
+    """Runs the user's Apalache, or the pinned one, for at most `timeout` seconds at a time."""
+
+    def __init__(self, timeout: int | None) -> None:
+        self._program, self._timeout = apalache.find(), timeout
+        with scratch.folder("apalache") as folder:
+            ended = self._run(folder, ["version"])
+        if ended.status or not (version := re.search(r"^v?(\d+\.\d+\S*)$", ended.said, re.M)):
+            said = process.tail(ended.said)
+            raise NoVerdict(f"{self._program.path} does not answer as Apalache does:\n{said}")
+        self.engine = f"Apalache {version[1]}"
+        self._typed: dict[str, Typed] = {}
+        self._typing = threading.Lock()
+
+    def verdicts(self, tasks: Sequence[Task], width: int) -> Iterator[ProofVerdict]:
+        """A verdict on each task."""
+        return jobs.side_by_side(self._verdict, tasks, width)
+
+    def _verdict(self, task: Task) -> ProofVerdict:
+        symbolic = task.proof.apalache
+        bounds = symbolic.constants | task.constants
+        free = {name: values for name, values in symbolic.free.items() if name not in bounds}
+        verdict = task.undecided(self.engine, bounds, free)
+        try:
+            with self._typing:
+                typed = self._types(symbolic.module)
+            if task.obligation == "types":
+                times = {"seconds": typed.seconds, "cpu_seconds": typed.cpu_seconds}
+                return judge.held(structs.replace(verdict, **times))
+            root, options = [*_definitions(task, bounds, free, typed)], _options(task, free)
+            return jobs.resumed(
+                str(task),
+                [repr(verdict), typed.digest, *root, *options],
+                ProofVerdict,
+                lambda: self._checked(task, verdict, root, options),
+                keep=lambda _result: True,
+            )
+        except NoVerdict as error:
+            return structs.replace(verdict, problem=str(error))
+
+    def _types(self, module: str) -> Typed:
+        def typecheck() -> Typed:
+            with _opened(module, [], f"Checking the types of {module}") as folder:
+                ended = self._run(folder, ["typecheck", "--output=typed.json", _ROOT])
+                if ended.status or not (folder / "typed.json").is_file():
+                    raise ended.failure()
+                tree = json.loads((folder / "typed.json").read_bytes(), object_hook=_unplaced)
+            declared = tree["modules"][0]["declarations"]
+            arity = {item["name"]: len(item.get("formalParams", ())) for item in declared}
+            return Typed(cache.key([json.dumps(tree)]), arity, ended.seconds, ended.cpu_seconds)
+
+        if module not in self._typed:
+            inputs: list[str | bytes] = ["types", self.engine, module]
+            inputs += [path.read_bytes() for path in workspace.modules()]
+            title = f"the type check of {module}"
+            self._typed[module] = jobs.resumed(title, inputs, Typed, typecheck, lambda _: True)
+        return self._typed[module]
+
+    def _checked(
+        self, task: Task, verdict: ProofVerdict, root: list[str], options: list[str]
+    ) -> ProofVerdict:
+        with _opened(task.proof.apalache.module, root, f"Proving {task}") as folder:
+            ended = self._run(folder, ["check", "--no-deadlock", *options, _ROOT])
+            verdict = structs.replace(verdict, seconds=ended.seconds, cpu_seconds=ended.cpu_seconds)
+            # It also exits with 0 if there is no state to start from, or the solver gave up.
+            if ended.status == 0 and "The outcome is: NoError" in ended.said:
+                return judge.held(verdict)
+            found = next(folder.rglob("violation1.itf.json"), None)
+            if ended.status != _COUNTEREXAMPLE or not found:
+                raise ended.failure()
+            states = json.loads(found.read_bytes(), object_hook=_plain)["states"]
+            formula = found.with_name("violation1.tla").read_text()
+        formula = formula.partition("InvariantViolation ==")[2].partition("====")[0]
+        return judge.refuted(verdict, f"~({' '.join(formula.split())})", states)
+
+    def _run(self, folder: Path, arguments: list[str]) -> _Ended:
+        temporary, log = folder / "tmp", folder / "log"
+        temporary.mkdir(exist_ok=True)
+        command = [*self._program.command(temporary), *arguments]
+        env, started = os.environ | {"TMPDIR": str(temporary)}, time.monotonic()
+        with (
+            log.open("wb") as file,
+            process.started(command, cwd=folder, env=env, stdout=file, stderr=file) as child,
+        ):
+            while not (waited := os.wait4(child.pid, os.WNOHANG))[0]:
+                if self._timeout and time.monotonic() - started > self._timeout:
+                    raise NoVerdict(f"Apalache had no answer within --timeout {self._timeout}")
+                time.sleep(_POLL_SECONDS)
+            child.returncode = os.waitstatus_to_exitcode(waited[1])
+        return _Ended(
+            child.returncode,
+            _LOG_STAMP.sub("", log.read_text(errors="replace")),
+            round(time.monotonic() - started, 1),
+            round(waited[2].ru_utime + waited[2].ru_stime, 1),
+        )
+
+
+@contextmanager
+def _opened(module: str, definitions: list[str], title: str) -> Iterator[Path]:
+    with progress.task(title, announce=False), workspace.opened(module, definitions, []) as folder:
+        (folder / _ROOT).with_suffix(".cfg").unlink()
+        yield folder
+
+
+def _definitions(
+    task: Task, bounds: Constants, free: dict[str, str], typed: Typed
+) -> Iterator[str]:
+    """Apalache replaces X by OVERRIDE_X, and says nothing if there is no X."""
+    proof = task.proof
+    override = proof.apalache.override | task.override
+    for name in [*bounds, *free, *override]:
+        if name not in typed.arity:
+            raise NoVerdict(f"the module {proof.apalache.module} has no {name}")
+    for name, value in bounds.items():
+        yield f"OVERRIDE_{name} == {str(value).upper() if isinstance(value, bool) else value}"
+    for old, new in override.items():
+        parameters = ", ".join(f"pgspec{number}" for number in range(typed.arity[old]))
+        parameters = f"({parameters})" if parameters else ""
+        yield f"OVERRIDE_{old}{parameters} == {new}{parameters}"
+    if free:
+        yield "PgspecFree == " + " /\\ ".join(f"{name} \\in ({free[name]})" for name in free)
+    yield f"PgspecAnyState == {proof.apalache.states} /\\ {proof.invariant}"
+    yield "PgspecImplied == " + " /\\ ".join(proof.implies)
+
+
+def _options(task: Task, free: dict[str, str]) -> list[str]:
+    proof = task.proof
+    return [
+        *(["--cinit=PgspecFree"] if free else []),
+        f"--init={proof.init if task.obligation == 'initiation' else 'PgspecAnyState'}",
+        f"--next={proof.next}",
+        f"--inv={'PgspecImplied' if task.obligation == 'implication' else proof.invariant}",
+        *(_ONE_STEP if task.obligation in ("consecution", "removal") else ["--length=0"]),
+    ]
+
+
+def _unplaced(node: dict[str, Any]) -> dict[str, Any]:
+    node.pop("source", None)
+    return node
+
+
+def _plain(node: dict[str, Any]) -> Any:
+    """A value of Apalache's trace format, as `pgspec.model.values` would have it."""
+    if "#bigint" in node:
+        return int(node["#bigint"])
+    if "#map" in node:
+        return {str(key): value for key, value in node["#map"]}
+    node.pop("#meta", None)
+    return node.get("#set", node.get("#tup", node))
