@@ -1,5 +1,6 @@
 """What a trace spec declares, as SANY tells it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
@@ -19,18 +20,25 @@ class Outline:
     modules: list[str]
 
 
-def of(module: str) -> Outline:
-    """The outline of one of the project's modules."""
-    with workspace.opened(module, [], []) as folder:
+def parsed(extends: str, definitions: Iterable[str] = ()) -> ElementTree.Element:
+    """SANY's parse tree of a module with these definitions, and of all that it needs."""
+    with workspace.opened(extends, definitions, []) as folder:
         java = workspace.java_command(folder, ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"])
         # Without -o, it would fetch an XML schema.
-        said = process.output([*java, "tla2sany.xml.XMLExporter", "-o", module], cwd=folder)
+        command = [*java, "tla2sany.xml.XMLExporter", "-o", workspace.ROOT_MODULE]
+        said = process.output(command, cwd=folder)
     try:
-        root = ElementTree.fromstring(said[said.find("<?xml") :])
+        return ElementTree.fromstring(said[said.find("<?xml") :])
     except ElementTree.ParseError as error:
-        raise NoVerdict(f"SANY cannot read {module}:\n{process.tail(said)}") from error
+        raise NoVerdict(f"SANY cannot read {extends}:\n{process.tail(said)}") from error
+
+
+def of(module: str) -> Outline:
+    """The outline of one of the project's modules."""
+    root = parsed(module)
     nodes = {entry.findtext("UID"): entry[1] for entry in root.iterfind("context/entry")}
     modules = {str(node.findtext("uniquename")): node for node in root.iter("ModuleNode")}
+    del modules[workspace.ROOT_MODULE]
     variables, definitions = [], {}
     for reference in modules[module].iterfind("*[UID]"):
         node = nodes[reference.findtext("UID")]
