@@ -18,7 +18,7 @@ from pgspec.generate import Reproduction
 from pgspec.report import attachments, limits, plain, table
 from pgspec.report.digest import Attachment, Command
 from pgspec.report.timeline import Row
-from pgspec.review.verdict import PatchInfo, Thread
+from pgspec.review.verdict import PatchInfo, Thread, Touched
 from pgspec.verdicts import Recording
 
 AWKWARD = [
@@ -137,6 +137,17 @@ def test_a_server_that_died(render):
     assert "misbehaves in scenario promotion" in headers["Subject"]
     assert "\n    PANIC: WAL contains references to invalid pages\n" in body
     assert "pgspec record RelSizeCache/promotion --flavour base" in body
+
+
+def test_a_spec_whose_scenarios_never_ran_is_not_called_checked(render, reviewed):
+    specs = [
+        Touched(spec=name, summary="", because=[], properties=["SomeRule"])
+        for name in ("RelSizeCache", "WriteCombine")
+    ]
+    text = " ".join(render("mail", reviews=[reviewed(specs=specs)]).read_text().split())
+    assert "Checked after each event of RelSizeCache" in text
+    assert "touch WriteCombine too, but none of its scenarios was run" in text
+    assert text.count("WriteCombine") == 1
 
 
 def test_a_review_answers_its_thread(render, reviewed):

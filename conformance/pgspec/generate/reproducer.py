@@ -297,5 +297,7 @@ def _outcome(test: Path, install: Install) -> tuple[Literal["fails", "passes", "
     result, output = suites.run_file(test, install, _TAP_SECONDS)
     if result.status == "skipped":
         return "not-run", ""
-    said = "\n".join(_COMPLAINT.findall(output)[:12]) or _without_chatter(output)
+    # A check and its diagnostics go to two streams, and so arrive in either order.
+    complaints = sorted(_COMPLAINT.findall(output), key=lambda line: line.startswith("#"))
+    said = "\n".join(complaints[:12]) or _without_chatter(output)
     return "fails" if result.status == "failed" else "passes", said

@@ -7,7 +7,7 @@ from pgspec.report import limits, reproducers
 from pgspec.report.cases import LINE_NUMBERS, SYMPTOM, Cases, error, revalidation, spec_named
 from pgspec.report.digest import Case, Items, Section
 from pgspec.report.words import clipped, counted, labelled, series
-from pgspec.review.verdict import Finding, Reproducer, Review, Run, Unchecked, Unseen
+from pgspec.review.verdict import Finding, Reproducer, Review, Run, Touched, Unchecked, Unseen
 from pgspec.toolchain.series import TRACE
 from pgspec.verdicts import TraceVerdict
 
@@ -47,7 +47,7 @@ def all_clear(review: Review) -> list[str]:
     if review.verdict == "unchecked":
         return ["Nothing was checked: the patches change no code that a spec describes."]
     bounds, passed = review.bounds, sum(run.outcome == "passed" for run in review.runs)
-    specs = series(touched.spec for touched in review.specs)
+    specs = series(touched.spec for touched in _exercised(review))
     told = [
         f"No fault of the patches was found in {counted(len(review.runs), 'run')} of a real "
         f"server, whose {counted(bounds.events, 'traced event')} were checked against {specs}."
@@ -81,18 +81,29 @@ def sections(review: Review) -> Iterator[Section]:
         tried += [_reached(review)] if bounds.changed_lines else []
         tried += [
             labelled(f"Checked after each event of {touched.spec}", ", ".join(touched.properties))
-            for touched in review.specs
+            for touched in _exercised(review)
             if touched.properties
+        ]
+        tried += [
+            f"The patches touch {touched.spec} too, but none of its scenarios was run."
+            for touched in review.specs
+            if touched not in _exercised(review)
         ]
         yield Section("Bounds", [Items(tried)])
     if gaps := [*map(_unseen, review.unseen), *map(_unchecked, review.unchecked)]:
         yield Section("Not checked", [Items(gaps)])
-    for touched in review.specs:
+    for touched in _exercised(review):
         yield from limits.of_traces(None if touched.left_out else spec_named(touched.spec))
         if touched.left_out:
             yield Section(f"Traces of {touched.spec} leave out", [Items(touched.left_out)])
     if review.notes:
         yield Section("Notes", [Items(review.notes)])
+
+
+def _exercised(review: Review) -> list[Touched]:
+    """A review that stops at a finding may not come to every spec that the patches touch."""
+    ran = {run.spec for run in review.runs}
+    return [touched for touched in review.specs if touched.spec in ran]
 
 
 def _run(run: Run, worded: Cases) -> Case:
