@@ -1,0 +1,10 @@
+------------------------- MODULE SyncQueueVariants --------------------------
+(* What the manifest substitutes for the decisions; and witnesses. *)
+EXTENDS SyncQueue
+
+No == FALSE
+Always(f) == TRUE
+
+FileVanishes == pc = "absent"
+SyncsSeveral == todo = Files /\ owed = Files
+=============================================================================
