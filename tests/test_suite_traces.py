@@ -144,6 +144,8 @@ def test_the_recorded_traces_have_every_case_that_can_occur(name, tmp_path, vali
     unseen = {case for cases in all_cases(schema).values() for case in cases}
     silent = Counter()
     for path in (layout.TRACES / name).iterdir():
+        if path.suffixes[0] != ".ndjson":  # the same run, traced for another spec
+            continue
         with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as source:
             plain = tmp_path / "trace"
             with plain.open("wb") as file:

@@ -196,15 +196,15 @@ class Node:
                 rows = cursor.fetchall() if cursor.description else []
         return rows
 
-    def value(self, query: str, *parameters: object) -> Any:
+    def value(self, query: str, *parameters: object, database: str = "postgres") -> Any:
         """The first column of a query's first row, or None."""
-        with self.connect() as session:
+        with self.connect(database) as session:
             row = session.execute(query.encode(), parameters or None).fetchone()
         return row[0] if row else None
 
-    def expect(self, query: str, wanted: object) -> None:
+    def expect(self, query: str, wanted: object, database: str = "postgres") -> None:
         """Raise `Misbehaved` unless the query gives this value."""
-        if (answer := self.value(query)) != wanted:
+        if (answer := self.value(query, database=database)) != wanted:
             raise Misbehaved(f"{self.name} answered {answer!r}, not {wanted!r}, to: {query}")
 
     @contextmanager
