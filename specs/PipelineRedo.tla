@@ -985,8 +985,8 @@ EndOfLogExact == Redo!EndOfLogExact(redo, AbortedAt(redo.last.lsn + 1))
 QuietAtEnd == Redo!Ended(redo) => ~Ring!Held(lease) /\ walrcv = "off"
 
 SourceChanges == (walrcv = "off") # (walrcv' = "off") /\ ~Redo!Ended(redo')
-DecideOnlyDrained ==
-    [][Redo!Decides(redo, redo', Target) \/ SourceChanges => Unapplied = {}]_vars
+DrainedIfDeciding == Redo!Decides(redo, redo', Target) \/ SourceChanges => Unapplied = {}
+DecideOnlyDrained == [][DrainedIfDeciding]_vars
 
 (* Liveness.  []<>P reads "P does not stay false for ever". *)
 

@@ -7,9 +7,14 @@
 (***************************************************************************)
 EXTENDS Integers
 
+\* @typeAlias: record = {tli: Int, lsn: Int};
+\* @type: $record;
 NoRecord == [tli |-> 0, lsn |-> 0]
 Max(a, b) == IF a > b THEN a ELSE b
 
+(* @typeAlias: redo = {last: $record, current: $record, mode: Str, tli: Int, minRec: Int,
+                       newestPage: Int, consistent: Bool, reported: Bool, end: Seq(Int)}; *)
+\* @type: ($record, Str, Int, Int, Int) => $redo;
 Start(record, mode, tli, minRec, newestPage) ==
     [last       |-> record,     \* lastReplayedEndRecPtr and its TLI
      current    |-> NoRecord,   \* the record inside ApplyWalRecord
@@ -21,37 +26,50 @@ Start(record, mode, tli, minRec, newestPage) ==
      reported   |-> FALSE,      \* whether the primary has been told of `last`
      end        |-> <<>>]       \* at the end, <<endOfLog, abortedRecPtr>>
 
+\* @type: $redo => Bool;
 Applying(r) == r.current # NoRecord
+\* @type: $redo => Bool;
 Ended(r) == r.end # <<>>
 \* replayEndRecPtr
+\* @type: $redo => Int;
 ReplayEnd(r) == IF Applying(r) THEN r.current.lsn ELSE r.last.lsn
 
 (* Primitives *)
 
+\* @type: ($redo, $record) => $redo;
 ApplyBegin(r, record) == [r EXCEPT !.current = record]
 
+\* @type: $redo => $redo;
 Applied(r) == [r EXCEPT !.last = r.current, !.current = NoRecord, !.reported = FALSE]
 
+\* @type: $redo => $redo;
 BecomeConsistent(r) == [r EXCEPT !.consistent = TRUE]
 
 \* UpdateControlFile
+\* @type: ($redo, Int) => $redo;
 SetMinRec(r, lsn) == [r EXCEPT !.minRec = lsn]
 
 \* smgrwrite
+\* @type: ($redo, Int) => $redo;
 WritePage(r, pageLSN) == [r EXCEPT !.newestPage = Max(@, pageLSN)]
 
 \* SwitchIntoArchiveRecovery, which takes the reader's position for replay's.
+\* @type: ($redo, Str, Int) => $redo;
 SwitchMode(r, mode, readLSN) == [r EXCEPT !.mode = mode, !.minRec = Max(@, readLSN)]
 
 \* A timeline can be followed unless replay is past `shared`, the last LSN
 \* that it has in common with the present one.
+\* @type: ($redo, Int) => Bool;
 CanFollow(r, shared) == r.last.lsn <= shared
+\* @type: ($redo, Int) => $redo;
 Follow(r, tli) == [r EXCEPT !.tli = tli]
 
 \* WalRcvForceReply
+\* @type: $redo => $redo;
 Reply(r) == [r EXCEPT !.reported = TRUE]
 
 \* FinishWalRecovery
+\* @type: ($redo, Int, Int) => $redo;
 Finish(r, endOfLog, aborted) == [r EXCEPT !.end = <<endOfLog, aborted>>]
 
 (* How stock code combines them *)
@@ -84,6 +102,7 @@ MinRecSound(r, firstMinRec) ==
 ConsistentSound(r) == r.consistent => r.newestPage <= ReplayEnd(r)
 
 \* `queued` holds the records that are decoded and not yet applied.
+\* @type: ($redo, Set($record), $record => Bool, $record => Bool) => Bool;
 TimelineAgrees(r, queued, Switches(_), OnHistory(_)) ==
     /\ \A record \in queued \cup {r.last} : OnHistory(record)
     /\ \A switch, other \in queued : Switches(switch) => other.lsn <= switch.lsn
@@ -98,6 +117,7 @@ NoEarlyEnd(r, target, reach) == Ended(r) => r.last.lsn >= reach \/ (target # 0 /
 EndOfLogExact(r, aborted) == Ended(r) => r.end = <<r.last.lsn, aborted>>
 
 \* Whether the step from `r` to `next` decides something about the WAL.
+\* @type: ($redo, $redo, Int) => Bool;
 Decides(r, next, target) ==
     \/ next.mode # r.mode \/ next.tli # r.tli
     \/ next.end # r.end /\ r.last.lsn # target
