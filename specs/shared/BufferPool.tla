@@ -35,7 +35,9 @@ VARIABLES
     syncing     \* the latest checkpoint has collected its fsync requests
 
 holders  == <<pins, locks, claims>>
+\* @type: <<Set(Int), Set(Int), Set(Int), Set(Int)>>;
 flags    == <<dirty, settled, marked, failed>>
+\* @type: <<Set(Int), Set(Int), Set(Int)>>;
 progress == <<unwritten, current, unsynced>>
 debts    == <<owed, covering, owedSync, syncing>>
 poolVars == <<holders, writes, flags, progress, debts>>
@@ -49,10 +51,21 @@ Min(a, b) == IF a < b THEN a ELSE b
 With(set, b) == IF b \in set THEN set ELSE set \cup {b}
 Without(set, some) == IF \E b \in some : b \in set THEN set \ some ELSE set
 
+(* The types of pins, locks, claims and writes, for Apalache:
+   @typeAlias: pin = {proc: Str, page: Int};
+   @typeAlias: lock = {proc: Str, page: Int, mode: Str, behind: Set(Int), nested: Bool};
+   @typeAlias: claim = {proc: Str, page: Int, behind: Set(Int)};
+   @typeAlias: write = {proc: Str, first: Int, lsns: Seq(Int), permanent: Bool,
+                        corrupt: Set(Int), flushed: Int, length: Int, segmentEnd: Int}; *)
+\* @type: (Str, Int) => $pin;
 Hold(p, b) == [proc |-> p, page |-> b]
+\* @type: (Set({proc: Str, page: Int, a}), Str) => Set(Int);
 PagesOf(holds, p) == {h.page : h \in {h \in holds : h.proc = p}}
+\* @type: (Set({proc: Str, page: Int, a}), Str, Int) => Bool;
 Has(holds, p, b) == \E h \in holds : h.page = b /\ h.proc = p
+\* @type: (Set({proc: Str, page: Int, a}), Str, Int) => Set({proc: Str, page: Int, a});
 Drop(holds, p, b) == {h \in holds : h.page # b \/ h.proc # p}
+\* @type: $write => Set(Int);
 Blocks(w) == w.first .. w.first + Len(w.lsns) - 1
 
 Unpinned(b) == \A h \in pins : h.page # b
@@ -162,6 +175,7 @@ Capture(p, pages) ==
 \* `lsns`, whether they are `permanent`, and the blocks that get a `corrupt`
 \* one.  Of the moment, it tells how far WAL is `flushed`, the file's `length`
 \* and the `segmentEnd`.
+\* @type: $write => Bool;
 BeginWrite(w) ==
     /\ NotWriting(w.proc)
     /\ writes' = writes \cup {w}
