@@ -1,14 +1,17 @@
 """Archive recovery that can be held at chosen points of the WAL, on stock PostgreSQL.
 
-At each point the primary locks a table of its own, a gate. A session on the replica holds all the
-gates, and lets go of one at a time. Whatever reads WAL ahead of replay goes on meanwhile.
+At each point the primary locks a table of its own, a gate. Sessions on the replica hold the gates,
+and end one at a time. Whatever reads WAL ahead of replay goes on meanwhile.
+
+Each gate needs its own session. One that let go of a gate and stayed in its transaction could be
+caught with a snapshot, and replay would then wait for that transaction to end.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 
 from pgspec.generate import steps as s
 
-PRIMARY, REPLICA, GATES = "primary", "replica", "gates"
+PRIMARY, REPLICA = "primary", "replica"
 
 SETTINGS: s.Settings = {
     "wal_keep_size": "1GB",
@@ -28,7 +31,7 @@ def gate_tables(count: int) -> list[str]:
 
 def first_commit() -> Iterator[s.Step]:
     """To come before any gate, at a point where the replica is consistent."""
-    yield s.Note("The replica will wait at this commit until a session holds the gates.")
+    yield s.Note("The replica will wait at this commit until sessions hold the gates.")
     yield s.Sql(PRIMARY, ["SELECT pg_current_xact_id()"])
 
 
@@ -49,15 +52,15 @@ def archive(writers: Iterable[str]) -> Iterator[s.Step]:
 
 
 def start(gates: Sequence[int]) -> Iterator[s.Step]:
-    """With any gates, `Close` the session `GATES` in the end."""
+    """Start the replica. Each of the gates must be released in the end."""
     if not gates:
         yield s.Start(REPLICA)
         return
     yield s.Configure(REPLICA, {"recovery_min_apply_delay": "1d"})
     yield s.Start(REPLICA)
-    yield s.Note("Replay stops at each gate until this session lets go of it.")
-    locks = [f"SAVEPOINT gate{n}; LOCK gate{n} IN ACCESS SHARE MODE" for n in reversed(gates)]
-    yield s.Sql(REPLICA, ["BEGIN", *locks], GATES)
+    yield s.Note("Replay stops at each gate until the session that holds it ends.")
+    for n in gates:
+        yield s.Sql(REPLICA, [f"BEGIN; LOCK gate{n} IN ACCESS SHARE MODE"], f"gate{n}")
     yield s.Configure(REPLICA, {"recovery_min_apply_delay": 0})
     yield s.Reload(REPLICA)
 
@@ -69,4 +72,4 @@ def reach(number: int) -> s.Step:
 
 
 def release(number: int) -> s.Step:
-    return s.Sql(REPLICA, [f"ROLLBACK TO gate{number}"], GATES)
+    return s.Close(f"gate{number}")

@@ -7,7 +7,7 @@ from drivers import replica
 from drivers.PipelineRedo import checks
 from drivers.PipelineRedo import moves as m
 from drivers.PipelineRedo.recovery import Recovery, vet
-from drivers.replica import ENDED, GATES, PRIMARY, REPLICA
+from drivers.replica import ENDED, PRIMARY, REPLICA
 from pgspec.generate import steps as s
 from pgspec.generate.driver import Case, Move
 from pgspec.scenario.catalog import Pattern
@@ -42,6 +42,7 @@ class _Writer:
         self._now = Recovery()
         self._rows = _ROWS_IN_QUEUE // int(case.source.constants["RingCap"])
         self._gated = not isinstance(case.moves[-1], m.Begin)
+        self._held: list[int] = []
         self.node = PRIMARY if self._end.mode == "crash" else REPLICA
 
     @property
@@ -168,8 +169,9 @@ class _Writer:
             case m.Begin(mode):
                 if mode == "archive":
                     yield from replica.archive(dict.fromkeys([PRIMARY, self._source]))
-                gates = range(self._now.replayed, self._end.written + 1)
-                yield from replica.start(gates if self._gated else ())
+                if self._gated:
+                    self._held = [*range(self._now.replayed, self._end.written + 1)]
+                yield from replica.start(self._held)
             case m.Pause():
                 yield s.Sql(REPLICA, ["SELECT pg_wal_replay_pause()"])
             case m.Resume():
@@ -192,14 +194,19 @@ class _Writer:
                 yield checks.min_recovery_point(REPLICA)
             case m.Shutdown():
                 yield s.Stop(REPLICA)
-                yield s.Close(GATES)
+                yield from self._open_gates()
                 yield s.Start(REPLICA)
+
+    def _open_gates(self) -> Steps:
+        while self._held:
+            yield replica.release(self._held.pop())
 
     def _follow(self, before: Recovery, move: Move) -> Steps:
         """Wait for all that the move sets going."""
         now = self._now
         moved = (before.state, before.replayed) != (now.state, now.replayed)
         if moved and before.state == "held":
+            self._held.remove(before.replayed)
             yield replica.release(before.replayed)
         if now.mode == "standby" and isinstance(move, m.Begin | m.Commit | m.SwitchSegment):
             yield s.Remember(_LSN, self._source, "SELECT pg_current_wal_flush_lsn()")
@@ -223,8 +230,7 @@ class _Writer:
         yield s.Note("Let recovery end.")
         if now.running and (now.pause_requested or now.state == "paused"):
             yield s.Sql(REPLICA, ["SELECT pg_wal_replay_resume()"])
-        if self._gated and now.state != "stopped":
-            yield s.Close(GATES)
+        yield from self._open_gates()
         # A shutdown may or may not overtake a request for promotion.
         if now.mode == "standby" and (not now.promoted or now.state == "stopped"):
             promotion: list[s.Step] = [s.CatchUp(REPLICA, self._source), s.Promote(REPLICA)]

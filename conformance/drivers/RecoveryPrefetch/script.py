@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from drivers import replica
 from drivers.RecoveryPrefetch import moves as m
 from drivers.RecoveryPrefetch.history import BLOCKS, ROWS_IN_PAGE, History, vet
-from drivers.replica import ENDED, GATES, PRIMARY, REPLICA
+from drivers.replica import ENDED, PRIMARY, REPLICA
 from pgspec.generate import steps as s
 from pgspec.generate.driver import Case, Move
 from pgspec.scenario.catalog import Pattern
@@ -134,6 +134,4 @@ def _from_archive(reloads: int) -> Steps:
         yield s.Reload(REPLICA)
         yield s.WaitUntil(REPLICA, f"SELECT current_setting('recovery_prefetch') = '{value}'")
         yield replica.release(number)
-    if reloads:
-        yield s.Close(GATES)
     yield s.WaitUntil(REPLICA, f"SELECT {ENDED}")
