@@ -14,6 +14,7 @@ from pgspec.errors import BadInput, NoVerdict
 from pgspec.generate import driver, play, selection, walks
 from pgspec.generate.driver import Case, Driver
 from pgspec.generate.selection import Pair
+from pgspec.report.words import counted
 from pgspec.scenario.catalog import Scenario
 from pgspec.server import Lab, Misbehaved
 
@@ -45,8 +46,7 @@ class Coverage(Struct, frozen=True, kw_only=True):
     def __str__(self) -> str:
         return (
             f"{self.spec}, seed {self.seed}: {self.covered:,} of {self.pairs:,} pairs of moves, "
-            f"by {self.behaviours:,} behaviours in {self.scenarios} "
-            f"scenario{'' if self.scenarios == 1 else 's'}"
+            f"by {counted(self.behaviours, 'behaviour')} in {counted(self.scenarios, 'scenario')}"
         )
 
 

@@ -299,5 +299,5 @@ def _outcome(test: Path, install: Install) -> tuple[Literal["fails", "passes", "
         return "not-run", ""
     # A check and its diagnostics go to two streams, and so arrive in either order.
     complaints = sorted(_COMPLAINT.findall(output), key=lambda line: line.startswith("#"))
-    said = "\n".join(complaints[:12]) or _without_chatter(output)
+    said = "\n".join([*dict.fromkeys(complaints)][:12]) or _without_chatter(output)
     return "fails" if result.status == "failed" else "passes", said

@@ -65,8 +65,9 @@ def _command(words: list[str]) -> Iterator[str]:
         line, piece = f"{line} ", ""
         for character in word:
             if columns(f"{line}{shlex.quote(piece + character)} \\") > WIDTH:
-                yield f"{line}{shlex.quote(piece)}\\"
-                line = piece = ""
+                cut = piece.rfind(" ") + 1 or len(piece)
+                yield f"{line}{shlex.quote(piece[:cut])}\\"
+                line, piece = "", piece[cut:]
             piece += character
         line += shlex.quote(piece)
     yield line

@@ -70,7 +70,7 @@ class Judge:
             # A loaded machine can do that. It cannot make a trace break a property.
             self.notes.append(
                 f"In 1 of {_ROUNDS + 1} runs of {title}, which is not held against the patches: "
-                + run.recording.problem.partition("\n")[0]
+                + run.recording.problem.partition("\n")[0].removesuffix(" Its log ends:")
             )
             return structs.replace(run, outcome="no-verdict")
         if not repeated:
