@@ -75,6 +75,7 @@ class TraceMapping(Table, frozen=True, kw_only=True):
     slice_by: Name | None = None
     advice: list[Name] = []
     wal_before: dict[Name, Name] = {}
+    steps: Name | None = None
 
 
 class Mutant(Table, frozen=True, kw_only=True):

@@ -146,6 +146,7 @@ class TraceVerdict(Struct, frozen=True, kw_only=True):
     build: str | None = None
     advice: list[Advice] = []
     silent: dict[str, int] = {}
+    steps_checked: int = 0
 
 
 class Recording(Struct, frozen=True, kw_only=True):

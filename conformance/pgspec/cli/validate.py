@@ -27,9 +27,14 @@ from pgspec.trace.validate import ENGINES, Engine, Validator
     type=click.Path(file_okay=False, path_type=Path),
     help="Also write the trace and its spec as a model that needs nothing but TLC.",
 )
+@click.option(
+    "--check-steps",
+    is_flag=True,
+    help="Also test the trace spec: each step must be one of Next. This uses the interpreter.",
+)
 @report_options
 def validate_command(
-    traces: tuple[str, ...], engine: Engine, folder: Path | None, as_json: bool
+    traces: tuple[str, ...], engine: Engine, folder: Path | None, check_steps: bool, as_json: bool
 ) -> None:
     """Validate traces against the specs that their headers name.
 
@@ -41,7 +46,7 @@ def validate_command(
       pgspec validate mine.ndjson --engine tlc --export model
     """
     report = Report(as_json, "traces")
-    with Validator(engine) as validator:
+    with Validator(engine, check_steps) as validator:
         if folder:
             _export(validator, traces, folder)
         for name in traces:

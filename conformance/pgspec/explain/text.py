@@ -115,7 +115,8 @@ def proof_report(result: ProofVerdict) -> str:
 def trace_report(result: TraceVerdict) -> str:
     """One trace: a line, or all that is known about its rejection."""
     if result.verdict == "accepted":
-        accepted = _status_line(0, f"{result.trace}: accepted, {result.events:,} events")
+        steps = f", in {result.steps_checked:,} steps of Next" if result.steps_checked else ""
+        accepted = _status_line(0, f"{result.trace}: accepted, {result.events:,} events{steps}")
         advice = [_wrap(advice_line(item), "      advice: ", " " * 8) for item in result.advice]
         return "\n".join([accepted, *advice])
     if result.rejection is None:

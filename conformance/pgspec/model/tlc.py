@@ -5,7 +5,7 @@ import signal
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pgspec import progress
@@ -43,6 +43,9 @@ class Problem:
     small: bool = False
     megabytes: int | None = None
     one_step: tuple[str, str] | None = None
+    # More lines for the root module, and other texts for some of the project's files.
+    definitions: tuple[str, ...] = field(default=(), repr=False)
+    edited: dict[str, str] = field(default_factory=dict, repr=False)
 
 
 def run(
@@ -101,6 +104,8 @@ def opened(problem: Problem, seen_before: set[str] | None = None) -> Iterator[Pa
     """The workspace of a run. One that resumes has `seen_before` some of its witnesses."""
     config = [*_config(problem), *_witness_config(problem, seen_before)]
     with workspace.opened(problem.module, _definitions(problem), config) as folder:
+        for name, text in problem.edited.items():
+            (folder / name).write_text(text, "utf-8")
         # TLC would parse each PlusCal algorithm, only to warn of a stale translation.
         for path in folder.glob("*.tla"):
             path.write_bytes(_ALGORITHM.sub(b"", path.read_bytes()))
@@ -160,6 +165,7 @@ def _definitions(problem: Problem) -> Iterator[str]:
     "Sees" prints only the first time. It needs its ASSUME, which a resumed TLC does not evaluate.
     """
     yield "PgspecTLC == INSTANCE TLC"
+    yield from problem.definitions
     if problem.one_step:
         yield f"PgspecStart == {problem.one_step[0]}"
         yield f"PgspecNoFurther == FALSE /\\ {problem.one_step[1]}"  # a constant is refused

@@ -35,10 +35,11 @@ class Answer(Struct, frozen=True):
     """The word on the events that were given. `event` and `recent` are lines of the trace.
 
     `advice` pairs a count with the first example. `handed_over` counts, by cause, the steps that
-    TLC's evaluator had to take in place of compiled code.
+    TLC's evaluator had to take in place of compiled code. A "stray" step is not in the next-state
+    relation, and `message` is then its operator.
     """
 
-    result: Literal["accepted", "property", "no-step", "error", "limit"]
+    result: Literal["accepted", "property", "no-step", "error", "limit", "stray"]
     consumed: int = 0
     event: str = ""
     line: int = 0
@@ -52,5 +53,6 @@ class Answer(Struct, frozen=True):
     advice: "list[tuple[int, Answer]]" = []
     silent: dict[str, int] = {}
     handed_over: dict[str, int] = {}
+    steps_checked: int = 0
     moments: list[Numbered] = []
     texts: list[str] = []

@@ -1,0 +1,141 @@
+"""A behaviour of PipelineRedo as events. Each record, and each slot of the ring, has SIZE bytes."""
+
+from itertools import pairwise
+
+from pgspec.trace import lsn
+
+DESIGN, MODELS = "leased", ["standby", "crash", "archive", "target", "timeline"]
+WEIGHTS = {"Outside": 0.15}
+WRONG = ["death-ends-wal"]
+TOLD = {
+    *("Wal", "Begin", "Open", "Flush", "Read", "NoRecord", "EnterArchive", "Rescan", "ApplyBegin"),
+    *("ApplyEnd", "Control", "Write", "Consistent", "Pause", "Promote", "Target", "Finish"),
+    *("EndAccepted", "Grant", "Accept", "Decode", "Publish", "Yield", "ProducerExit", "Take"),
+    *("Release", "Revoke", "Resume"),
+}
+SIZE = 16
+
+
+def events(behaviour, _variant, constants):
+    yield from beginning(behaviour[0][1], constants)
+    start = 0
+    for (_, old), (action, new) in pairwise(behaviour):
+        start = old["readLSN"] if old["lease"]["state"] == "none" else start
+        yield from outside(old, new)
+        yield from recovery(action, old, new, constants)
+        yield from leasing(action, old, new, start, constants["RingCap"] * SIZE)
+
+
+def end(rank):
+    return lsn.show((rank + 1) * SIZE)
+
+
+def end_if_any(rank):
+    return end(rank) if rank else lsn.show(0)
+
+
+def record(tli, rank):
+    return {
+        "lsn": end(rank - 1),
+        "end": end(rank),
+        "tli": tli,
+        "rmgr": "Heap",
+        "len": SIZE,
+        "xid": 0,
+    }
+
+
+def control(redo):
+    return "Control", {"redo": end(0), "min_rec": end_if_any(redo["minRec"]), "backup": False}
+
+
+def beginning(state, constants):
+    redo, requested, target = state["redo"], constants["Mode"].strip('"'), constants["Target"]
+    yield control(redo)
+    fields = {"lsn": end(0), "tli": 1, "target_tli": redo["tli"], "mode": redo["mode"]}
+    fields |= {"requested": requested, "signal_file": requested != "crash", "inclusive": True}
+    fields |= {"target": "lsn" if target else "none", "target_lsn": end(target - 1)}
+    yield "Begin", fields | {"target_xid": 0, "target_time": [0, 0], "target_name": ""}
+
+
+def next_in_wal(state, constants):
+    """What pg_waldump would show after the last record applied, whatever the readers have found."""
+    tli, rank = state["redo"]["tli"], state["redo"]["last"]["lsn"] + 1
+    if rank <= (constants["LastLSN"] if tli == 2 else state["flushed"]):
+        own = record(tli if rank >= constants["Fork"] else 1, rank)
+        yield "Wal", own | {"ends": 0, "time": [0, 0], "name": ""}
+
+
+def outside(old, new):
+    if new["flushed"] != old["flushed"] or (old["walrcv"], new["walrcv"]) == ("off", "streaming"):
+        yield "Flush", {"lsn": end(new["flushed"]), "tli": 1}
+    if new["pause"] != old["pause"]:
+        yield "Pause", {"state": "none" if new["pause"] == "over" else new["pause"]}
+    if new["promote"] != old["promote"]:
+        yield "Promote", {}
+
+
+def recovery(action, old, new, constants):
+    before, redo = old["redo"], new["redo"]
+    match action:
+        case "ReadRecord" if new["record"]["lsn"]:
+            yield "Read", {"end": end(new["readLSN"])}
+        case "ReadRecord":
+            yield "NoRecord", {"aborted": end_if_any(new["aborted"])}
+        case "NoWAL" if redo["mode"] != before["mode"]:
+            yield "EnterArchive", {"lsn": end(old["readLSN"])}
+        case "NoWAL" if new["walrcv"] != old["walrcv"]:
+            yield "Open", {"file": "", "streamed": new["walrcv"] != "off" and redo["tli"] == 1}
+        case "ApplyBegin" if redo["current"]["lsn"]:
+            yield from next_in_wal(old, constants)
+            yield "ApplyBegin", record(redo["current"]["tli"], redo["current"]["lsn"])
+        case "ApplyEnd":
+            yield "ApplyEnd", {"end": end(redo["last"]["lsn"])}
+        case "Revoke" if constants["Target"]:
+            yield from next_in_wal(old, constants)
+            yield "Target", {"end": end(redo["last"]["lsn"])}
+        case "Finish":
+            yield from next_in_wal(old, constants)
+            last, aborted = redo["end"]
+            yield "Finish", {"end": end(last), "aborted": end_if_any(aborted), "receiving": False}
+            yield "EndAccepted", {}
+    if redo["tli"] != before["tli"]:
+        yield "Rescan", {"tli": redo["tli"], "fork": end(constants["Fork"] - 1)}
+    if redo["minRec"] != before["minRec"]:
+        yield control(redo)
+    if redo["newestPage"] != before["newestPage"]:
+        yield "Write", {"lsn": end(redo["newestPage"])}
+    if redo["consistent"] != before["consistent"]:
+        yield "Consistent", {}
+
+
+def leasing(action, old, new, start, capacity):
+    before, lease = old["lease"], new["lease"]
+    positions = {name: (lease[name] - start) * SIZE for name in ("published", "released")}
+
+    def slot(name):
+        to = (lease[name] - start) * SIZE
+        return {"end": end(lease[name]), "to": to, "offset": (to - SIZE) % capacity}
+
+    if new["gone"] != old["gone"]:
+        yield "ProducerExit", {}
+    elif action in ("Publish", "PublishAndWait"):
+        yield "Publish", positions | {"waits": new["pc"]["producer"] == "WaitForReplay"}
+    elif action == "ReleaseAndPoll":
+        yield "Release", positions | {"yielded": lease["state"] == "yielded"}
+    elif lease["state"] == before["state"]:
+        for name, field in (("Decode", "decoded"), ("Take", "taken")):
+            if lease[field] != before[field]:
+                yield name, slot(field)
+        if lease["revoked"] != before["revoked"]:
+            yield "Revoke", {}
+    elif lease["state"] == "granted":
+        bounds = {"start": end(start), "limit": end(lease["limit"])}
+        yield "Grant", bounds | {"tli": lease["tli"], "capacity": capacity}
+    elif lease["state"] == "accepted":
+        yield "Accept", {"limit": end(lease["limit"])}
+    elif lease["state"] == "yielded":
+        yield "Yield", {"published": positions["published"]}
+    else:
+        discarded = (before["published"] - before["taken"]) * SIZE
+        yield "Resume", {"reason": "limit", "discarded": discarded}

@@ -1,0 +1,77 @@
+"""A behaviour of RecoveryPrefetch as events."""
+
+from itertools import pairwise
+
+from pgspec.trace.lsn import show
+
+DESIGN, MODELS = "remember-until-replayed", ["files", "target"]
+WEIGHTS = {"FindEndOfWAL": 0.1, "ReachTarget": 0.3, "Reload": 0.2}
+WRONG = ["stock"]
+TOLD = {
+    *("Reposition", "Decode", "WillLoad", "WillCreate", "WillTruncate", "WillCopy", "NoRecord"),
+    *("Prefetch", "RedoStart", "Replay", "RedoDone", "EndOfLog", "UseMemory", "Remember"),
+}
+
+
+def events(behaviour, variant, _constants):
+    if variant == "remember-until-replayed":
+        yield "UseMemory", {}
+    for (_, old), (action, new) in pairwise(behaviour):
+        if new["failure"]:
+            yield "Error", {"file": "md.c", "message": new["failure"]}
+        else:
+            yield from step(action, old, new)
+
+
+def shown(position):
+    return {name: show(lsn) for name, lsn in position.items()}
+
+
+def will(effect):
+    lsn, rel, block = {"lsn": show(effect["lsn"])}, effect["name"], effect["block"]
+    match effect["kind"]:
+        case "create":
+            return "WillCreate", lsn | {"rel": rel}
+        case "truncate":
+            return "WillTruncate", lsn | {"rel": rel, "block": block}
+        case "copy":
+            return "WillCopy", lsn | {"db": rel}
+        case how:
+            return "WillLoad", lsn | {
+                "how": how,
+                "rel": rel,
+                "fork": effect["fork"],
+                "block": block,
+            }
+
+
+def examined(state):
+    cursor = state["cursor"]
+    reference = cursor["refs"][state["examined"]]
+    rel = "other" if reference["use"].startswith("other") else "t"
+    return {"lsn": show(cursor["lsn"]), "rel": rel, "block": reference["block"]}
+
+
+def step(action, old, new):
+    match action:
+        case "ReadCheckpoint" | "DecodeRecord":
+            yield "Decode", shown(new["decoded"])
+            yield from map(will, new["effects"][len(old["effects"]) :])
+        case "FindEndOfWAL":
+            yield "NoRecord", {"after": show(new["lastValid"])}
+        case "Begin":
+            yield "RedoStart", {name: show(new["replayed"][name]) for name in ("lsn", "end")}
+        case "SkipUnread" if new["memory"] != old["memory"]:
+            yield "Remember", examined(old)
+        case "Miss":
+            page = examined(old)
+            db, size = ("db", old["size"]) if page["rel"] == "t" else ("other", page["block"] + 1)
+            yield "Prefetch", page | {"db": db, "fork": "main", "size": size}
+        case "ApplyRecord":
+            yield "Replay", shown(new["replayed"])
+        case "ReachTarget" | "ReturnNothing" if new["phase"] != old["phase"]:
+            yield "RedoDone", {"at_target": action == "ReachTarget"}
+        case "BeginRead":
+            yield "Reposition", {"after": show(0)}
+        case "Finish":
+            yield "EndOfLog", {"end": show(new["endOfLog"])}

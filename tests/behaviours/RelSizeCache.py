@@ -1,0 +1,84 @@
+"""A behaviour of RelSizeCache as events."""
+
+from itertools import pairwise
+
+DESIGN, MODELS = "measure-at-drop", ["restart", "crash"]
+WEIGHTS = {"Crash": 0.05, "Evict": 0.2, "QueryReads": 0.3, "PrimaryCrashes": 0.2}
+WRONG = ["unknown-means-empty"]
+TOLD = {
+    *("RecoveryStart", "RecoveryEnd", "RedoBegin", "RedoEnd", "Create", "Extend", "Truncate"),
+    *("Unlink", "Measure", "Forget", "Inspect", "Load", "Invalidate", "Lookup", "Scan", "Probe"),
+}
+FORKS = ("main", "fsm", "vm", "init")
+
+
+def events(behaviour, _variant, _constants):
+    for (_, old), (action, new) in pairwise(behaviour):
+        if action == "Crash":
+            yield from [("Crash", {}), ("Start", {})]
+        elif new["failure"]:
+            yield "Error", {"panic": True, "raised_in": action, "message": new["failure"]}
+        elif new["phase"] != "down":
+            yield from buffers(old, new)
+            yield from step(action, old, new)
+
+
+def buffers(old, new):
+    for name, has, lacks in (("Load", new, old), ("Invalidate", old, new)):
+        for fork in FORKS:
+            for block in sorted(set(has["pool"][fork]) - set(lacks["pool"][fork])):
+                yield name, {"rel": "r", "fork": fork, "block": block}
+
+
+def sizes(state):
+    return {
+        "rel": "r",
+        "size": [state["nblocks"][fork] for fork in FORKS],
+        "cached": [state["cached"][fork] for fork in FORKS],
+    }
+
+
+def step(action, old, new):
+    now, bits = sizes(new), {"last_visible": max(new["visible"], default=-1)}
+    redo = new["redo"]
+    record = redo | {"lsn": "", "kind": "change" if "bit" in redo["kind"] else redo["kind"]}
+    pending = [fork for fork in FORKS if fork in old["pending"]]
+    fork = pending[0] if pending else redo["fork"]
+
+    def cut(fork):
+        return redo["block"] if fork == "main" else min(redo["block"], 1)
+
+    match action:
+        case "Start":
+            yield from [("RecoveryStart", {}), ("Inspect", now | bits)]
+        case "Finish":
+            yield from [("Inspect", sizes(old) | bits), ("RecoveryEnd", {})]
+        case "BeginRecord" if redo["kind"] != "checkpoint":
+            yield "RedoBegin", now | record
+        case "EndRecord" if redo["kind"] != "checkpoint":
+            yield "RedoEnd", now | record | bits
+        case "RedoCheckpoint" | "CloseRelation":
+            yield "Forget", {"rel": "r"}
+        case "RedoCreate" | "OpenFork" | "PrepareHeap":
+            yield "Create", now | {"fork": fork}
+        case "ExtendFork":
+            extent = {"from": old["cached"][fork], "to": new["cached"][fork], "new_segment": False}
+            yield "Extend", now | extent | {"fork": fork}
+        case "CutFork":
+            yield "Truncate", now | {"fork": fork, "from": old["cached"][fork], "to": cut(fork)}
+        case "UnlinkFork":
+            yield "Unlink", now | {"fork": fork}
+        case "FileIsDamaged":
+            yield "Probe", now | {"fork": fork, "nblocks": -1, "damaged": True}
+        case "DropTailBuffers" | "DropAllBuffers" if new["path"] != "lookup":
+            yield "Scan", now
+        case "DropTailBuffers":
+            for each in pending:
+                yield "Lookup", now | {"fork": each, "from": cut(each), "to": new["cached"][each]}
+        case "DropAllBuffers":
+            for each in new["pending"]:
+                yield "Lookup", now | {"fork": each, "from": 0, "to": max(new["cached"][each], 0)}
+        case "Prefetch" | "PrepareFSM" | "PrepareVM":
+            for each in FORKS:
+                if new["cached"][each] != old["cached"][each]:
+                    yield "Measure", now | {"fork": each, "nblocks": new["cached"][each]}
