@@ -8,7 +8,8 @@ import pytest
 from pgspec import manifest
 from pgspec.model import check
 from pgspec.report import page
-from pgspec.report.results import Results, origin
+from pgspec.report.origin import origin
+from pgspec.report.results import Results
 from pgspec.review import verdict as review
 from pgspec.verdicts import Recording, worst
 

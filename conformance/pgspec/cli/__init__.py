@@ -5,46 +5,52 @@ import os
 import signal
 import sys
 import traceback
+from collections.abc import Iterable, Iterator, Mapping
+from importlib import import_module
 from types import FrameType
 from typing import NoReturn
 
 import click
 
 from pgspec import layout
-from pgspec.cli import (
-    check,
-    completion,
-    generate,
-    prove,
-    report,
-    review,
-    servers,
-    specs,
-    suite,
-    toolchain,
-    validate,
-)
+from pgspec.cli import completion
 from pgspec.errors import BadInput, NoVerdict, PgspecError
 
 _MODULES = (
-    check,
-    completion,
-    generate,
-    prove,
-    report,
-    review,
-    servers,
-    specs,
-    suite,
-    toolchain,
-    validate,
+    "check",
+    "completion",
+    "generate",
+    "prove",
+    "report",
+    "review",
+    "servers",
+    "specs",
+    "suite",
+    "toolchain",
+    "validate",
 )
 
 
-@click.group(
-    commands=[command for module in _MODULES for command in module.COMMANDS],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+class _Commands(Mapping[str, click.Command]):
+    """Imports commands as they are needed: all of them take longer than a short validation."""
+
+    def __getitem__(self, name: str) -> click.Command:
+        likely = _commands([name] if name in _MODULES else [])
+        return likely.get(name) or _commands(_MODULES)[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_commands(_MODULES))
+
+    def __len__(self) -> int:
+        return len(_commands(_MODULES))
+
+
+def _commands(modules: Iterable[str]) -> dict[str, click.Command]:
+    loaded = (import_module(f"{__name__}.{name}") for name in modules)
+    return {command.name: command for module in loaded for command in module.COMMANDS}
+
+
+@click.group(commands=_Commands(), context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="pgspec", prog_name="pgspec")
 def cli() -> None:
     """Check PostgreSQL concurrency designs with TLC, and real servers against them.

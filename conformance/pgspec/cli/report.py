@@ -1,4 +1,7 @@
-"""What the commands that reach verdicts share: printing, JSON, and reports in files."""
+"""What the commands that reach verdicts share: printing, JSON, and reports in files.
+
+The renderers are imported only for use, since they bring in most of the package.
+"""
 
 from collections.abc import Callable
 from functools import wraps
@@ -10,7 +13,7 @@ import msgspec
 
 from pgspec import progress
 from pgspec.errors import BadInput, NoVerdict, PgspecError
-from pgspec.report import outputs, results
+from pgspec.report.origin import origin
 from pgspec.verdicts import worst
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
@@ -131,12 +134,12 @@ class Report:
         code = worst([*self._codes, error.exit_code if error else 0])
         if not self._paths:
             return code
+        from pgspec.report import outputs, results
+
         known = {
             key: self.data[key] for key in self.data.keys() & results.Results.__struct_fields__
         }
-        found = results.Results(
-            exit_code=code, error=str(error or ""), pgspec=results.origin(), **known
-        )
+        found = results.Results(exit_code=code, error=str(error or ""), pgspec=origin(), **known)
         try:
             outputs.write(found, self._paths)
         except (PgspecError, OSError) as failure:
@@ -149,7 +152,7 @@ class Report:
         code = self.write_files()
         if self._as_json:
             verdict = {"verdict": _VERDICTS[code], "exit_code": code}
-            print_json({**verdict, **self.data, "pgspec": results.origin()})
+            print_json({**verdict, **self.data, "pgspec": origin()})
         elif tally:
             passed = self._codes.count(0)
             click.echo(f"{passed} passed, {len(self._codes) - passed} failed")
@@ -169,6 +172,8 @@ def report_command(verdict: Path) -> None:
       pgspec check RelSizeCache --variant zero-on-create --json > verdict.json
       pgspec report verdict.json --mail mail.txt --html report.html
     """
+    from pgspec.report import outputs, results
+
     if not (paths := _named_files()):
         raise BadInput("name a file to write, with --mail, --html or --junit")
     found = results.load(verdict)

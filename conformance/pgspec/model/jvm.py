@@ -28,12 +28,17 @@ def options(small: bool, workers: int, megabytes: int | None) -> list[str]:
     if not small:
         chosen += ["-XX:+UseParallelGC" if workers > 1 else "-XX:+UseSerialGC"]
         return chosen + ([] if megabytes else ["-Xmn256m"])
+    return chosen + shared_classes() + _SHORT_RUN
+
+
+def shared_classes() -> list[str]:
+    """The options with which Java maps what `share_classes` has made, if anything."""
     entry = cache.location(_KIND, _NAME, _inputs())
-    if cache.is_complete(entry) and (entry / _ARCHIVE).is_file():
-        # Java does without an archive that is damaged, or is not its own.
-        chosen += [f"-XX:SharedArchiveFile={entry / _ARCHIVE}", "-XX:+VerifySharedSpaces"]
-        chosen += ["-Xshare:auto", "-Xlog:cds*=off"]
-    return chosen + _SHORT_RUN
+    if not (cache.is_complete(entry) and (entry / _ARCHIVE).is_file()):
+        return []
+    # Java does without an archive that is damaged, or is not its own.
+    archive = f"-XX:SharedArchiveFile={entry / _ARCHIVE}"
+    return [archive, "-XX:+VerifySharedSpaces", "-Xshare:auto", "-Xlog:cds*=off"]
 
 
 def share_classes() -> None:

@@ -47,6 +47,7 @@ def java_command(folder: Path, options: Sequence[str], *classes: Path) -> list[s
     # TLC unpacks its standard modules into the temporary folder, where two runs would collide.
     temporary = folder / "tmp"
     temporary.mkdir(exist_ok=True)
-    classpath = ":".join(map(str, [*classes, tla.jar()]))
+    # Shared classes are used only if the path begins as it did when they were made.
+    classpath = ":".join(map(str, [tla.jar(), *classes]))
     common = ["-Xss16m", "-XX:-UsePerfData", f"-Djava.io.tmpdir={temporary}"]
     return [tla.java(), *common, *options, "-cp", classpath]

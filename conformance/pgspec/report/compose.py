@@ -7,7 +7,8 @@ from typing import get_args
 from pgspec.proof import tiny
 from pgspec.report import cases, proofs, reproducers, reviews, suites
 from pgspec.report.digest import Block, Case, Digest, Items, Section, Status, status_of
-from pgspec.report.results import Results, origin
+from pgspec.report.origin import origin
+from pgspec.report.results import Results
 from pgspec.report.words import Labelled, counted, labelled, series
 from pgspec.verdicts import Counterexample
 

@@ -1,19 +1,16 @@
 """All that one command found: the object that --json prints, and that reports render."""
 
-import shutil
-from contextlib import suppress
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from pgspec import generate, layout
+from pgspec import generate
 from pgspec.errors import BadInput
+from pgspec.report.origin import Origin
 from pgspec.review.verdict import Review
 from pgspec.suite.results import Coverage, LogMatch, Unvalidated
-from pgspec.toolchain import git, process, source
 from pgspec.verdicts import (
     ModelVerdict,
     MutantVerdict,
@@ -24,17 +21,6 @@ from pgspec.verdicts import (
 )
 
 LARGEST_FILE = 64 << 20
-
-
-class Origin(Struct, frozen=True, kw_only=True):
-    """The pgspec that reached a verdict, and the PostgreSQL that its specs and patches are for."""
-
-    version: str
-    revision: str | None = None
-    postgres: str
-
-    def __str__(self) -> str:
-        return f"pgspec {self.version}" + (f" ({self.revision})" if self.revision else "")
 
 
 class Results(Struct, frozen=True, kw_only=True):
@@ -56,15 +42,6 @@ class Results(Struct, frozen=True, kw_only=True):
     pairs: list[generate.Coverage] = []
     reproducers: list[generate.Reproduction] = []
     never_seen: dict[str, list[str]] = {}
-
-
-def origin() -> Origin:
-    """This pgspec. Only a git checkout has a revision."""
-    revision = None
-    if (layout.ROOT / ".git").exists() and shutil.which("git"):
-        with suppress(process.Failed):
-            revision = git.run(layout.ROOT, "describe", "--always", "--dirty").strip()
-    return Origin(version=metadata.version("pgspec"), revision=revision, postgres=source.VERSION)
 
 
 def load(path: Path) -> Results:

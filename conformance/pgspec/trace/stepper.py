@@ -12,7 +12,7 @@ from typing import IO
 import msgspec
 
 from pgspec.errors import BadInput, NoVerdict
-from pgspec.model import workspace
+from pgspec.model import jvm, workspace
 from pgspec.toolchain import cache, process, system, tla
 from pgspec.trace.answer import Answer, Printed
 from pgspec.trace.reader import Batch
@@ -140,7 +140,7 @@ def started(schema: Schema, compiled: bool = True, check_steps: bool = False) ->
     classes = _classes()
     with workspace.opened(mapping.module, definitions, config) as folder:
         log = folder / "stepper.log"
-        options = [*_JAVA_OPTIONS, *([_QUICK_COMPILER] if compiled else [])]
+        options = [*_JAVA_OPTIONS, *jvm.shared_classes(), *([_QUICK_COMPILER] if compiled else [])]
         command = workspace.java_command(folder, options, classes)
         command += ["Stepper", workspace.ROOT_MODULE, "compiled" if compiled else "interpreter"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -178,6 +178,7 @@ def _classes() -> Path:
     def build(folder: Path) -> None:
         quick = [f"-J{_QUICK_COMPILER}", "-J-XX:+UseSerialGC"]
         process.output([tla.javac(), *quick, "--release", "11", "-cp", jar, "-d", folder, *sources])
+        jvm.share_classes()
 
     inputs = [cache.sha256(jar), *map(cache.sha256, sources)]
     return cache.entry("stepper", "classes", inputs, build)
