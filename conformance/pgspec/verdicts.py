@@ -179,6 +179,26 @@ class MutantVerdict(Struct, frozen=True, kw_only=True):
     validation: TraceVerdict | None = None
 
 
+class GuardVerdict(Struct, frozen=True, kw_only=True):
+    """A build that lacks one guard. `scenario` is the one that noticed, and `by` says how.
+
+    That is the property or guard of the spec that failed, or the way the server misbehaved.
+    """
+
+    spec: str
+    guard: str
+    flavour: str
+    protects: str = ""
+    verdict: Literal["rejected", "misbehaved", "unreached", "survived", "no-verdict"]
+    exit_code: int = 0
+    problem: str = ""
+    reached_by: list[str] = []
+    scenario: str | None = None
+    by: str | None = None
+    explanation: str = ""
+    validation: TraceVerdict | None = None
+
+
 class SuiteResult(Struct, frozen=True, kw_only=True):
     """One of PostgreSQL's own tests: a script of a schedule, or a TAP file."""
 

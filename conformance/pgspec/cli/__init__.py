@@ -19,6 +19,7 @@ from pgspec.errors import BadInput, NoVerdict, PgspecError
 _MODULES = (
     "check",
     "completion",
+    "faults",
     "generate",
     "prove",
     "report",

@@ -10,6 +10,7 @@ from pgspec.verdicts import (
     Breach,
     Change,
     Event,
+    GuardVerdict,
     ModelVerdict,
     MutantVerdict,
     ProofVerdict,
@@ -150,6 +151,24 @@ def mutant_line(result: MutantVerdict) -> str:
     found = f"rejected by {result.must_fail}" if result.verdict == "caught" else result.verdict
     subject = f"{result.spec} {result.mutant} [{result.scenario}]"
     return _status_line(result.exit_code, f"{subject}: {found}", result.problem)
+
+
+def guard_fate(result: GuardVerdict) -> str:
+    """What came of removing a guard."""
+    return {
+        "rejected": f"the trace of {result.scenario} is rejected by {result.by}",
+        "misbehaved": f"the server {(result.by or '').replace('-', ' ')} in {result.scenario}",
+        "unreached": "no scenario reaches it",
+        "survived": f"survived {', '.join(result.reached_by)}",
+        "no-verdict": f"no verdict from {result.scenario}",
+    }[result.verdict]
+
+
+def guard_line(result: GuardVerdict) -> str:
+    """A build that lacks one guard."""
+    headline = f"{result.spec} {result.guard}: {guard_fate(result)}"
+    known = f"a known miss: {result.explanation}" if result.explanation else ""
+    return _status_line(result.exit_code, headline, result.problem if result.exit_code else known)
 
 
 def _rejection(rejection: Rejection) -> Iterator[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pgspec import layout, manifest
 from pgspec.errors import BadInput
-from pgspec.explain.text import advice_line
+from pgspec.explain.text import advice_line, guard_fate
 from pgspec.generate import plan
 from pgspec.report import limits
 from pgspec.report.digest import Attachment, Block, Case, Command, Status, status_of
@@ -16,6 +16,7 @@ from pgspec.trace.reader import STANDARD_INPUT
 from pgspec.verdicts import (
     Counterexample,
     Event,
+    GuardVerdict,
     ModelVerdict,
     MutantVerdict,
     Recording,
@@ -204,6 +205,31 @@ class Cases:
             told += _rejection(result.validation.rejection)
             case = replace(case, evidence=result.validation)
         return replace(case, finding=[*filter(None, told)])
+
+    def guard(self, result: GuardVerdict) -> Case:
+        """A build that lacks one guard."""
+        fates = {"rejected": "caught", "misbehaved": "caught", "no-verdict": "undecided"}
+        fate = fates.get(result.verdict, "not caught")
+        problem, output = _first_line(result.problem)
+        told = [
+            labelled("It makes sure that", result.protects),
+            labelled("Without it", guard_fate(result)),
+            labelled("Known miss", result.explanation),
+            labelled("Problem", problem),
+        ]
+        rejection = result.validation.rejection if result.validation else None
+        return Case(
+            group=result.spec,
+            name=f"guard {result.guard}",
+            status=status_of(result.exit_code),
+            headline=f"{result.spec}: the removal of {result.guard} is {fate}",
+            counted_as=f"removed guard{{s}} {fate}",
+            finding=[*filter(None, told), *(_rejection(rejection) if rejection else [])],
+            output=output,
+            evidence=result.validation,
+            reproducer=[Command(["pgspec", "mutants", result.spec, "--guard", result.guard])],
+            base=[_server(self.postgres, result.flavour)],
+        )
 
     def test(self, result: SuiteResult) -> Case:
         """One of PostgreSQL's own tests."""

@@ -71,6 +71,7 @@ def _cases(results: Results) -> Iterator[Case]:
     yield from map(worded.trace, results.traces)
     yield from map(worded.recording, results.recordings)
     yield from map(worded.mutant, results.mutants)
+    yield from map(worded.guard, results.guards)
     yield from map(worded.test, results.tests)
     yield from map(suites.unvalidated, results.unvalidated)
     yield from map(suites.log_match, results.logged)

@@ -12,6 +12,7 @@ from pgspec.report.origin import Origin
 from pgspec.review.verdict import Review
 from pgspec.suite.results import Coverage, LogMatch, Unvalidated
 from pgspec.verdicts import (
+    GuardVerdict,
     ModelVerdict,
     MutantVerdict,
     ProofVerdict,
@@ -35,6 +36,7 @@ class Results(Struct, frozen=True, kw_only=True):
     recordings: list[Recording] = []
     traces: list[TraceVerdict] = []
     mutants: list[MutantVerdict] = []
+    guards: list[GuardVerdict] = []
     tests: list[SuiteResult] = []
     unvalidated: list[Unvalidated] = []
     logged: list[LogMatch] = []

@@ -4,6 +4,7 @@ import importlib
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from pgspec import layout, manifest
 from pgspec.errors import BadInput
@@ -35,6 +36,15 @@ class Scenario:
 
         def run(lab: Lab) -> None:
             lab.programs.patience = patience
+            self.run(lab)
+
+        return replace(self, run=run)
+
+    def on_clusters_of(self, bindir: Path) -> "Scenario":
+        """The same, with another build's initdb: a fault that stops its own leaves no trace."""
+
+        def run(lab: Lab) -> None:
+            lab.programs.clusters_from = bindir
             self.run(lab)
 
         return replace(self, run=run)

@@ -5,6 +5,8 @@ A guard's text is a C expression. It is matched token by token, so layout and co
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
@@ -38,6 +40,7 @@ _ByFile = dict[str, dict[str, dict[str, Entry]]]
 class _File(Table, frozen=True, kw_only=True):
     base: _ByFile = msgspec.field(default_factory=dict)
     traced: _ByFile = msgspec.field(default_factory=dict)
+    deaths: tuple[str, ...] = ()
     misses: dict[str, str] = msgspec.field(default_factory=dict)
 
 
@@ -52,6 +55,12 @@ class Guard:
     function: str
     entry: Entry
     excuse: str
+
+    @property
+    def identity(self) -> str:
+        """All that decides how the source changes."""
+        entry = self.entry
+        return repr((self.name, self.file, entry.text, entry.nth, entry.by, entry.release))
 
     def spans(self, source: str) -> list[Span]:
         """Where its text is in the file, and then each of its releases."""
@@ -92,8 +101,7 @@ class Guard:
 
 def of_spec(spec: Spec) -> list[Guard]:
     """A spec's guards, in the order of its list."""
-    path = layout.MUTANTS / spec.name / "guards.toml"
-    listed = manifest.read_toml(path, _File) if path.exists() else _File()
+    path, listed = _read(spec)
     found: dict[str, Guard] = {}
     for flavour, files in (("base", listed.base), ("traced", listed.traced)):
         for file, function, short, entry in _entries(files):
@@ -108,6 +116,28 @@ def of_spec(spec: Spec) -> list[Guard]:
             source = f"src/backend/{file}"
             found[name] = Guard(spec.name, name, flavour, source, function, entry, excuse)
     return list(found.values())
+
+
+def deaths(spec: Spec) -> tuple[str, ...]:
+    """The events that tell of a server's death."""
+    return ("Crash", *_read(spec)[1].deaths)
+
+
+def matching(listed: Sequence[Guard], patterns: Sequence[str]) -> list[Guard]:
+    """The guards that the patterns name, with * and ?. A function's name stands for all of its."""
+
+    def fits(guard: Guard, pattern: str) -> bool:
+        return fnmatchcase(guard.name, pattern) or fnmatchcase(guard.function, pattern)
+
+    for pattern in patterns:
+        if not any(fits(guard, pattern) for guard in listed):
+            raise BadInput(f"no guard matches {pattern!r}; docs/faults.md lists them")
+    return [guard for guard in listed if any(fits(guard, pattern) for pattern in patterns)]
+
+
+def _read(spec: Spec) -> tuple[Path, _File]:
+    path = layout.MUTANTS / spec.name / "guards.toml"
+    return path, manifest.read_toml(path, _File) if path.exists() else _File()
 
 
 def _entries(files: _ByFile) -> Iterator[tuple[str, str, str, Entry]]:

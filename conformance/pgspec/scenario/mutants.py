@@ -9,31 +9,32 @@ from pgspec import jobs, layout
 from pgspec.errors import NoVerdict
 from pgspec.manifest import Spec
 from pgspec.scenario import catalog, record
-from pgspec.toolchain import cache, incremental, scratch, tla
+from pgspec.toolchain import build, cache, incremental, scratch, tla
 from pgspec.trace.validate import Validator
 from pgspec.verdicts import MutantVerdict
 
 
 def hunt(spec: Spec, names: list[str], validator: Validator) -> Iterator[MutantVerdict]:
     """Each scenario that each of these mutants lists. A catch is not repeated needlessly."""
-    inputs = _inputs()
+    shared = inputs()
     for name in names:
         for scenario in spec.mutants[name].rejected:
             yield jobs.resumed(
                 f"{spec.name} {name} [{scenario}]",
-                [spec.name, name, scenario, *inputs],
+                [spec.name, name, scenario, *shared],
                 MutantVerdict,
                 partial(_try, spec, name, scenario, validator),
                 keep=lambda result: result.verdict == "caught",
             )
 
 
-def _inputs() -> list[str]:
-    """All that a verdict on a mutant depends on."""
+def inputs() -> list[str]:
+    """All that a verdict on a mutant depends on. The lists of faults are not among it."""
     folders = (layout.SPECS, layout.PATCHES, layout.SCENARIOS.parent, layout.PACKAGE)
-    suffixes = (".tla", ".toml", ".patch", ".py", ".java")
+    suffixes = (".tla", ".toml", ".patch", ".py", ".java", ".c")
     files = sorted({p for folder in folders for p in folder.rglob("*") if p.suffix in suffixes})
-    return [cache.sha256(path) for path in [tla.jar(), *files]]
+    lists = set(layout.MUTANTS.rglob("*.toml"))
+    return [cache.sha256(path) for path in [tla.jar(), *files] if path not in lists]
 
 
 def _try(spec: Spec, name: str, scenario: str, validator: Validator) -> MutantVerdict:
@@ -48,7 +49,8 @@ def _try(spec: Spec, name: str, scenario: str, validator: Validator) -> MutantVe
         exit_code=NoVerdict.exit_code,
     )
     with incremental.patched(mutant.flavour, [patch]) as install, scratch.folder("mutant") as out:
-        chosen = catalog.named(f"{spec.name}/{scenario}")
+        intact = build.install(mutant.flavour).bindir
+        chosen = catalog.named(f"{spec.name}/{scenario}").on_clusters_of(intact)
         recording = record.record(chosen, install.bindir, name, out)
         if recording.trace is None:
             return structs.replace(result, problem=recording.problem)

@@ -17,7 +17,7 @@ from pgspec.verdicts import Recording
 
 OWN_BUILD = "your build"
 
-_SPOOL = "trace"
+SPOOL = "trace"
 # Errors that mean a server died or its data is damaged, not that the scenario is wrong.
 _SERVER_FAULTS = (psycopg.OperationalError, psycopg.InternalError)
 
@@ -36,7 +36,7 @@ def record(scenario: Scenario, bindir: Path, build: str, out: Path) -> Recording
         return {
             "fsync": False,
             "protocol_trace": wanted,
-            "protocol_trace_directory": f"../{_SPOOL}",
+            "protocol_trace_directory": f"../{SPOOL}",
         }
 
     result = Recording(
@@ -63,7 +63,7 @@ def record(scenario: Scenario, bindir: Path, build: str, out: Path) -> Recording
         try:
             label = None if build == OWN_BUILD else build
             events = sum(
-                merge.merge(lab.folder / _SPOOL / spec, path, scenario.name, label, bindir)
+                merge.merge(lab.folder / SPOOL / spec, path, scenario.name, label, bindir)
                 for spec, path in paths.items()
             )
         except (BadInput, NoVerdict) as error:

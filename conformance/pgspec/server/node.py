@@ -145,6 +145,7 @@ class Node:
     def abandon(self) -> None:
         """Make sure that the server is gone, whatever state it is in."""
         if self._postmaster is not None and self._postmaster.poll() is None:
+            self._await_notice(self._postmaster)
             self._postmaster.send_signal(signal.SIGQUIT)
             try:
                 self._postmaster.wait(min(10, self.patience))
@@ -272,6 +273,16 @@ class Node:
         if self._postmaster.poll() is not None:
             raise self._misbehaved("has died")
         return self._postmaster
+
+    def _await_notice(self, postmaster: "subprocess.Popen[bytes]") -> None:
+        """A client can notice a failed assertion first, and the trace would then blame our stop."""
+        deadline = time.monotonic() + min(10, self.patience)
+        with suppress(Misbehaved, OSError):
+            while postmaster.poll() is None and time.monotonic() < deadline:
+                _, failed, since = self.log().partition("TRAP: failed")
+                if not failed or "was terminated by signal" in since:
+                    return
+                time.sleep(_POLL_SECONDS)
 
     def _misbehaved(self, words: str, how: How = "died") -> Misbehaved:
         # The backtrace of a failed assertion would push the assertion out of view.

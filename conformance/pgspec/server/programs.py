@@ -24,11 +24,13 @@ class Programs:
     """`folder` is their working folder, and holds the sockets that they connect to.
 
     With `patience`, no program, statement or wait may take more than that many seconds.
+    `clusters_from` is the bin folder of another build, whose initdb is to be used.
     """
 
     bindir: Path
     folder: Path
     patience: float | None = None
+    clusters_from: Path | None = None
 
     def run(self, program: str, *arguments: str | Path, env: dict[str, str] | None = None) -> str:
         """Run a program to its end and return its standard output."""

@@ -153,6 +153,13 @@ class Builder:
         self._run([*self._meson, "install", "-C", builddir, "--no-rebuild", "--quiet"])
         self._run([*ninja, "install-test-files"])
 
+    def make_server(self) -> None:
+        """Compile and install nothing but the program postgres."""
+        builddir, program = self._target.builddir, "src/backend/postgres"
+        self._run([self._env["NINJA"], "-C", builddir, program])
+        (self._target.bindir / "postgres").unlink()
+        shutil.copy(builddir / program, self._target.bindir)
+
     def _run(self, command: process.Command) -> None:
         try:
             process.logged(command, self._log, env=self._env, on_line=self._show, **self._run_as)

@@ -8,9 +8,9 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from importlib import metadata, util
 from pathlib import Path
 
@@ -82,13 +82,51 @@ def compiler() -> list[str]:
 @contextmanager
 def patched(flavour: str, patches: Sequence[Path]) -> Iterator[Install]:
     """An install of a flavour with `patches` on top, which is valid within the block."""
-    chosen, pristine = flavours.named(flavour), source.obtain()
-    ours = overlay.with_patches(Tree.of(source.unpacked(pristine)), series.patches(chosen.series()))
+    site, ours = _of_flavour(flavour)
     tree = overlay.with_patches(ours, map(series.Patch.read, patches))
     build.install(flavour)  # fills ccache
-    site = Site(pristine.identity, tuple(chosen.series()), chosen.options)
     with built(site, tree, " + ".join([flavour, *(path.name for path in patches)])) as install:
         yield install
+
+
+class Workshop:
+    """A flavour whose server is rebuilt with one change of ours after another.
+
+    Its build folder, `name`, is taken at the first change and kept until `close`.
+    """
+
+    def __init__(self, flavour: str, name: str) -> None:
+        site, self.tree = _of_flavour(flavour)
+        self._site = replace(site, name=name, trusted=True)
+        self.flavour, self.scratch = flavour, self._site.scratch
+        self._held = ExitStack()
+        self._install: Install | None = None
+        self._changed: set[str] = set()
+
+    def server_with(self, changes: Mapping[str, str]) -> Install:
+        """The install, in which postgres alone has these files in place of the flavour's."""
+        if self._install is None:
+            build.install(self.flavour)  # fills ccache
+            self._install = self._held.enter_context(built(self._site, self.tree, self.flavour))
+        tree = self.tree.changed(changes)
+        for name in {*self._changed, *changes}:
+            _write(self._install.source / name, diffs.encode(tree.read(name) or ""))
+        self._changed = set(changes)
+        title = f"{self.flavour}, with a change to {', '.join(changes)}"
+        meson, ninja = _tools()
+        env = _environment(self._site, ninja, dropped=False)
+        with progress.task(f"Building PostgreSQL ({title})", announce=False) as task:
+            build.Builder(self._install, title, NoVerdict, task, meson, env).make_server()
+        return self._install
+
+    def close(self) -> None:
+        self._held.close()
+
+
+def _of_flavour(flavour: str) -> tuple[Site, Tree]:
+    chosen, pristine = flavours.named(flavour), source.obtain()
+    tree = overlay.with_patches(Tree.of(source.unpacked(pristine)), series.patches(chosen.series()))
+    return Site(pristine.identity, tuple(chosen.series()), chosen.options), tree
 
 
 @contextmanager

@@ -99,14 +99,15 @@ def run(
     pool_mb: int | None = None,
     settings: Settings | None = None,
     tracing: Mapping[str, Settings] | None = None,
+    install: build.Install | None = None,
 ) -> list[Outcome]:
     """Run selected tests, `jobs` at a time, and report each as it ends.
 
     `pool_mb` replaces the 1MB of shared_buffers that TAP nodes get when they allow streaming.
     `settings` go to initdb, so a test's own override them. `tracing` has, for each test that is
-    to be traced, the settings that turn it on.
+    to be traced, the settings that turn it on. `install` stands in for the flavour's own.
     """
-    setup = _Setup(build.install(flavour), pool_mb, settings or {}, tracing or {})
+    setup = _Setup(install or build.install(flavour), pool_mb, settings or {}, tracing or {})
     system.require(system.FOR_SUITES)
     unprivileged.require_reachable(setup.install.bindir)
     for chosen in dict.fromkeys(

@@ -1,0 +1,80 @@
+"""The historical bugs, conformance/mutants/history.toml, and PostgreSQL's own tests on them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from pgspec import layout, manifest, progress
+from pgspec.errors import BadInput
+from pgspec.faults.ledger import Row
+from pgspec.manifest import Table
+from pgspec.scenario import guards
+from pgspec.toolchain import build, incremental, overlay, series, suites
+
+
+class Bug(Table, frozen=True, kw_only=True):
+    """`variant` and `build` are "SPEC NAME", and a build is a mutant or a guard.
+
+    `needs` is the trace point without which no trace can show the fault itself.
+    """
+
+    origin: str
+    summary: str
+    variant: str
+    build: str | None = None
+    needs: str = ""
+
+
+class _File(Table, frozen=True, kw_only=True):
+    bugs: dict[str, Bug]
+
+
+def bugs() -> dict[str, Bug]:
+    """The bugs by name. All that they refer to exists."""
+    found = manifest.read_toml(layout.MUTANTS / "history.toml", _File).bugs
+    for bug in found.values():
+        spec, _, variant = bug.variant.partition(" ")
+        manifest.load(spec).variant(variant)
+        if bug.build:
+            _fault(bug.build)
+    return found
+
+
+def own_tests(name: str, bug: Bug, wanted: Sequence[str]) -> Iterator[Row]:
+    """Run PostgreSQL's tests on a build with the bug, until one fails that passes without it."""
+    if bug.build is None:
+        raise BadInput(f"the bug {name} has no faulty build")
+    flavour, fault = _fault(bug.build)
+    with closing(incremental.Workshop(flavour, "guards1")) as workshop:
+        tree = workshop.tree
+        if isinstance(fault, Path):
+            faulty = overlay.with_patches(tree, [series.Patch.read(fault)])
+            changes = {file: faulty.read(file) or "" for file in faulty.differences(tree)}
+        else:
+            changes = {fault.file: fault.removed(tree.read(fault.file) or "")}
+        install = workshop.server_with(changes)
+        for test in suites.select(wanted, flavour):
+            status = _status(test, flavour, install)
+            if status == "failed" and _status(test, flavour, build.install(flavour)) != "passed":
+                progress.note(f"{test} fails without the bug too, and does not count")
+            elif status != "skipped":
+                yield Row(name, Path(test).stem, status)
+                if status == "failed":
+                    return
+
+
+def _fault(build_name: str) -> tuple[str, Path | guards.Guard]:
+    """A build's flavour, and its patch or the guard that it lacks."""
+    spec_name, _, name = build_name.partition(" ")
+    spec = manifest.load(spec_name)
+    if "/" in name:
+        guard = guards.matching(guards.of_spec(spec), [name])[0]
+        return guard.flavour, guard
+    mutant = manifest.pick(spec.mutants, name, "mutant")
+    return mutant.flavour, layout.MUTANTS / spec.name / f"{name}.patch"
+
+
+def _status(test: str, flavour: str, install: build.Install) -> str:
+    (outcome,) = suites.run([test], flavour, 1, lambda _: None, install=install)
+    statuses = {result.status for result in outcome.results}
+    return next(status for status in ("failed", "passed", "skipped") if status in statuses)

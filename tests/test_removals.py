@@ -1,0 +1,153 @@
+"""How the removal of a guard is judged, and how the results reach the table of faults."""
+
+import json
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+from xml.etree import ElementTree
+
+import msgspec
+import pytest
+
+from pgspec import layout, manifest
+from pgspec.faults import ledger, table
+from pgspec.review import runner
+from pgspec.scenario import guards, removals
+from pgspec.verdicts import GuardVerdict
+
+FAULTS = {
+    "passed": None,
+    "hung": runner.Fault("", "misbehaved", runner.HUNG),
+    "asserted": runner.Fault("", "no-step", "NoFault", "Crash"),
+    "rejected": runner.Fault("", "property", "WALBeforeData", "Write"),
+}
+INTACT, FAULTY = Path("intact"), Path("faulty")
+WAL = "FlushBuffer/wal"
+
+
+def verdict_after(monkeypatch, runs):
+    """Two scenarios reach a guard, and `runs` says how each run on each build ends."""
+    waiting = list(runs)
+
+    def run(_self, scenario, bindir, _patience):
+        wanted, end = waiting.pop(0)
+        assert bindir == wanted
+        run = runner.Run(
+            spec="",
+            scenario=scenario.name,
+            summary="",
+            generated=False,
+            outcome="failed" if FAULTS[end] else "passed",
+            recording=SimpleNamespace(problem=""),
+            validation=None,
+        )
+        return runner.Outcome(run, FAULTS[end]), 0.0
+
+    reached = {"one": [WAL], "idle": [], "two": [WAL]}
+    survey = [(SimpleNamespace(name=n), removals._Reach(g, 1.0)) for n, g in reached.items()]
+    monkeypatch.setattr(removals._Hunter, "_run", run)
+    monkeypatch.setattr(removals._Hunter, "_survey", survey)
+    monkeypatch.setattr(removals._Hunter, "_intact", INTACT)
+    workshop = SimpleNamespace(
+        flavour="base",
+        tree=SimpleNamespace(read=lambda _: "void FlushBuffer(void) { XLogFlush(recptr); }"),
+        server_with=lambda _: SimpleNamespace(bindir=FAULTY),
+    )
+    spec = manifest.load("WriteCombine")
+    (guard,) = guards.matching(guards.of_spec(spec), [WAL])
+    result = removals._Hunter(spec, workshop, None, [])._try(guard)
+    assert not waiting
+    return result.verdict, result.by, result.scenario
+
+
+@pytest.mark.parametrize(
+    ("ends", "wanted"),
+    [
+        ("rejected", ("rejected", "WALBeforeData", "one")),
+        ("passed rejected", ("rejected", "WALBeforeData", "two")),
+        ("passed passed", ("survived", None, None)),
+        ("hung intact:passed hung", ("misbehaved", "hung", "one")),
+        ("asserted intact:passed asserted", ("misbehaved", "died", "one")),
+        ("hung intact:passed passed passed", ("survived", None, None)),
+        ("hung intact:hung hung passed", ("no-verdict", None, "one")),
+        ("hung intact:hung hung rejected", ("rejected", "WALBeforeData", "two")),
+    ],
+)
+def test_a_hang_counts_only_if_it_repeats_and_the_intact_build_passes(monkeypatch, ends, wanted):
+    runs = [(INTACT if ":" in end else FAULTY, end.split(":")[-1]) for end in ends.split()]
+    assert verdict_after(monkeypatch, runs) == wanted
+
+
+def result_of(verdict, **more):
+    return GuardVerdict(spec="WriteCombine", guard=WAL, flavour="base", verdict=verdict, **more)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "unexplained", "explained"),
+    [
+        ("rejected", 0, 0),
+        ("misbehaved", 0, 0),
+        ("survived", 1, 0),
+        ("unreached", 1, 0),
+        ("no-verdict", 3, 3),
+    ],
+)
+def test_a_miss_passes_only_with_its_explanation(verdict, unexplained, explained):
+    codes = [removals.judged(result_of(verdict), excuse).exit_code for excuse in ("", "Because.")]
+    assert codes == [unexplained, explained]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["mutants", "--guard", "NoSuchFunction"], "no guard matches"),
+        (["mutants", "--guards", "--mutant", "retire-late"], "either --mutant"),
+        (["faults", "--bug", "retire-late"], "--bug needs --suite"),
+        (["faults", "--suite", "regress", "--bug", "nothing"], "retire-late"),
+        (["faults", "missing.json"], "missing.json"),
+    ],
+)
+def test_bad_usage(pgspec, arguments, message):
+    code, _, err = pgspec(*arguments)
+    assert (code, message in err) == (2, True)
+
+
+def test_the_table_is_up_to_date_and_explains_each_miss():
+    page = (layout.ROOT / "docs" / "faults.md").read_text()
+    assert table.page(page, ledger.read()) == page, "run: pgspec faults"
+    assert "(unexplained)" not in page
+
+
+def test_results_are_entered_and_the_rest_shown_as_not_run(pgspec, monkeypatch, tmp_path):
+    (tmp_path / "docs").mkdir()
+    page = Path(shutil.copy(layout.ROOT / "docs" / "faults.md", tmp_path / "docs"))
+    mutants = shutil.copytree(layout.MUTANTS, tmp_path / "mutants")
+    (mutants / "results.csv").unlink()
+    monkeypatch.setattr(layout, "ROOT", tmp_path)
+    monkeypatch.setattr(layout, "MUTANTS", mutants)
+
+    def row_after(result):
+        saved = tmp_path / "verdict.json"
+        saved.write_bytes(msgspec.json.encode({"exit_code": 0, "guards": [result]}))
+        assert pgspec("faults", str(saved))[0] == 0
+        return next(line for line in page.read_text().split("\n") if line.startswith(f"| `{WAL}`"))
+
+    assert "| not run |" in row_after(result_of("no-verdict"))
+    caught = row_after(result_of("rejected", by="WALBeforeData", scenario="pgbench"))
+    assert "**rejected** by `WALBeforeData` in `pgbench`" in caught
+    assert row_after(result_of("no-verdict")) == caught
+    assert "survived (unexplained)" in row_after(result_of("survived"))
+
+
+@pytest.mark.slow
+def test_guards_are_removed_from_a_real_server(pgspec, tmp_path):
+    wanted = {
+        "XLogPrefetcherNextBlock/will-load": "rejected",
+        "XLogLookaheadRecord/unexamined": "unreached",
+    }
+    chosen = [word for name in wanted for word in ("--guard", name)]
+    junit = tmp_path / "junit.xml"
+    code, out, _ = pgspec("mutants", *chosen, "--json", "--junit", str(junit))
+    assert {result["guard"]: result["verdict"] for result in json.loads(out)["guards"]} == wanted
+    assert code == 0
+    assert len(ElementTree.parse(junit).findall(".//testcase")) == len(wanted)
