@@ -15,6 +15,7 @@ CONSTANTS
     Limit,
     \* @type: Int;
     Start
+ASSUME Limit >= 0
 VARIABLE
     \* @type: Int;
     n

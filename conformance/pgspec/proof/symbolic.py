@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,15 @@ class Typed(Struct, frozen=True):
     arity: dict[str, int]
     seconds: float
     cpu_seconds: float
+
+
+class Answer(Struct, frozen=True):
+    """A finished run. If it has `states`, the formula `violated` is false in the last of them."""
+
+    seconds: float
+    cpu_seconds: float
+    violated: str = ""
+    states: list[dict[str, Any]] = []
 
 
 @dataclass(frozen=True)
@@ -83,18 +93,18 @@ class Prover:
             with self._typing:
                 typed = self._types(symbolic.module)
             if task.obligation == "types":
-                times = {"seconds": typed.seconds, "cpu_seconds": typed.cpu_seconds}
-                return judge.held(structs.replace(verdict, **times))
-            root, options = [*_definitions(task, bounds, free, typed)], _options(task, free)
-            return jobs.resumed(
-                str(task),
-                [repr(verdict), typed.digest, *root, *options],
-                ProofVerdict,
-                lambda: self._checked(task, verdict, root, options),
-                keep=lambda _result: True,
-            )
+                answer = Answer(typed.seconds, typed.cpu_seconds)
+            else:
+                root, options = [*_definitions(task, bounds, free, typed)], _options(task, free)
+                inputs = [self.engine, typed.digest, *root, *options]
+                check = partial(self._check, task, root, options)
+                answer = jobs.resumed(str(task), inputs, Answer, check, lambda _: True)
         except NoVerdict as error:
             return structs.replace(verdict, problem=str(error))
+        verdict = structs.replace(verdict, seconds=answer.seconds, cpu_seconds=answer.cpu_seconds)
+        if answer.states:
+            return judge.refuted(verdict, answer.violated, answer.states)
+        return judge.held(verdict)
 
     def _types(self, module: str) -> Typed:
         def typecheck() -> Typed:
@@ -103,7 +113,7 @@ class Prover:
                 if ended.status or not (folder / "typed.json").is_file():
                     raise ended.failure()
                 tree = json.loads((folder / "typed.json").read_bytes(), object_hook=_unplaced)
-            declared = tree["modules"][0]["declarations"]
+            declared = [item for item in tree["modules"][0]["declarations"] if "name" in item]
             arity = {item["name"]: len(item.get("formalParams", ())) for item in declared}
             return Typed(cache.key([json.dumps(tree)]), arity, ended.seconds, ended.cpu_seconds)
 
@@ -114,22 +124,19 @@ class Prover:
             self._typed[module] = jobs.resumed(title, inputs, Typed, typecheck, lambda _: True)
         return self._typed[module]
 
-    def _checked(
-        self, task: Task, verdict: ProofVerdict, root: list[str], options: list[str]
-    ) -> ProofVerdict:
+    def _check(self, task: Task, root: list[str], options: list[str]) -> Answer:
         with _opened(task.proof.apalache.module, root, f"Proving {task}") as folder:
             ended = self._run(folder, ["check", "--no-deadlock", *options, _ROOT])
-            verdict = structs.replace(verdict, seconds=ended.seconds, cpu_seconds=ended.cpu_seconds)
             # It also exits with 0 if there is no state to start from, or the solver gave up.
             if ended.status == 0 and "The outcome is: NoError" in ended.said:
-                return judge.held(verdict)
+                return Answer(ended.seconds, ended.cpu_seconds)
             found = next(folder.rglob("violation1.itf.json"), None)
             if ended.status != _COUNTEREXAMPLE or not found:
                 raise ended.failure()
             states = json.loads(found.read_bytes(), object_hook=_plain)["states"]
             formula = found.with_name("violation1.tla").read_text()
         formula = formula.partition("InvariantViolation ==")[2].partition("====")[0]
-        return judge.refuted(verdict, f"~({' '.join(formula.split())})", states)
+        return Answer(ended.seconds, ended.cpu_seconds, f"~({' '.join(formula.split())})", states)
 
     def _run(self, folder: Path, arguments: list[str]) -> _Ended:
         temporary, log = folder / "tmp", folder / "log"
