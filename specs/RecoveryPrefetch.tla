@@ -76,6 +76,8 @@ DistanceMultiplier == 4     \* XLOGPREFETCHER_DISTANCE_MULTIPLIER
 \* @typeAlias: reference = { use: Str, block: Int };
 \* @typeAlias: walRecord = { lsn: Int, kind: Str, block: Int, refs: Seq($reference) };
 \* @typeAlias: filter = { from: Int, until: Int };
+RecoveryPrefetch_aliases == TRUE
+
 VARIABLES
     \* The length of the relation's main fork, or None if there is no file.
     \* @type: Int;
@@ -125,9 +127,11 @@ VARIABLES
     pc
 
 observed == <<reading, replaying, ahead, outcome, waste>>
+\* @type: <<Int, Int>>;
 pointers == <<readPtr, endPtr>>
 place    == <<cursor, examined>>
 notes    == <<filters, window, memory>>
+\* @type: <<Bool, Bool, Bool>>;
 settings == <<enabled, wasEnabled, reconfigure>>
 vars     == <<observed, size, queue, pointers, last, place, ios, notes, noReadAheadUntil,
               settings, pc>>

@@ -63,6 +63,7 @@ VARIABLES
     failure
 
 reading   == <<decoded, lastValid>>
+\* @type: <<$position, $position>>;
 replaying == <<replayed, earlier>>
 \* @type: <<Seq($effect), Set($request)>>;
 ahead     == <<effects, requests>>
