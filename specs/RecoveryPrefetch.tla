@@ -505,4 +505,10 @@ TypeOK ==
     /\ Len(window) <= WindowSize
     /\ Len(ios) <= Concurrency * DistanceMultiplier
     /\ \A m \in memory : readPtr <= m.lsn /\ m.lsn <= decoded.lsn
+
+\* No more prefetches are under way than maintenance_io_concurrency allows.
+WithinConcurrency ==
+    LET \* @type: { lsn: Int, io: Bool } => Bool;
+        IsIO(entry) == entry.io
+    IN Len(SelectSeq(ios, IsIO)) <= Concurrency
 =============================================================================
