@@ -8,13 +8,13 @@ CORES = $(if $(JOBS),--jobs "$(JOBS)")
 HEAP = $(if $(MEMORY),--memory "$(MEMORY)")
 
 .DEFAULT_GOAL := help
-.PHONY: help setup check conformance test test-full mutants deep prove bench lint unit traces
+.PHONY: help setup check conformance test test-full mutants deep prove weaken bench lint unit traces
 .NOTPARALLEL:
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
-	@echo 'SPEC=Name limits check, conformance, mutants, deep, prove and traces to one protocol.'
-	@echo 'SHARD=I/N does one of N shares of the first four. JOBS=N and MEMORY=8G limit TLC.'
+	@echo 'SPEC=Name limits check, conformance, mutants, deep, prove, weaken and traces to one protocol.'
+	@echo 'SHARD=I/N does one of N shares of the first four, or of weaken. JOBS=N and MEMORY=8G limit TLC.'
 
 setup: $(READY) ## Create .venv/bin/pgspec with the pinned dependencies
 
@@ -51,6 +51,9 @@ deep: setup ## Check the large models; resumes
 
 prove: setup ## Prove the inductive invariants with Apalache; resumes
 	$(PGSPEC) prove $(SPEC) $(CORES)
+
+weaken: setup ## Drop each guard of the specs, and see that a property fails; resumes
+	$(PGSPEC) weaken $(SPEC) $(SHARE) $(CORES)
 
 bench: setup ## Measure the patches beside stock, on an idle machine; BENCH=name for one
 	set -e; for name in $(BENCH); do $(BIN)/python -m bench.$$name; done

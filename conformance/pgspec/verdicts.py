@@ -93,6 +93,27 @@ class ProofVerdict(Struct, frozen=True, kw_only=True):
     counterexample: list[Change] = []
 
 
+class Weakening(Struct, frozen=True, kw_only=True):
+    """A spec without one guard, and the run that tells most about it.
+
+    `breaks` is a property, and `error` what TLC cannot evaluate. A guard that is explained but
+    not in the spec has no `outcome`.
+    """
+
+    spec: str
+    guard: str
+    outcome: Literal["refuted", "undefined", "too-large", "harmless", "redundant"] | None
+    exit_code: int
+    problem: str = ""
+    at: str = ""
+    variant: str = ""
+    model: str = ""
+    new_states: int = 0
+    breaks: str = ""
+    error: str = ""
+    why: str = ""
+
+
 class Mismatch(Struct, frozen=True):
     """A logged field beside the value that the spec has for it."""
 

@@ -29,6 +29,7 @@ _MODULES = (
     "suite",
     "toolchain",
     "validate",
+    "weaken",
 )
 
 

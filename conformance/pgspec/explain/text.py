@@ -17,6 +17,7 @@ from pgspec.verdicts import (
     Recording,
     Rejection,
     TraceVerdict,
+    Weakening,
 )
 
 _WIDTH = 88
@@ -48,6 +49,21 @@ def model_line(result: ModelVerdict) -> str:
         found = f"holds, {result.states:,} states" if result.verdict == "holds" else "no verdict"
     subject = f"{result.spec} {result.variant} [{result.model}]"
     return _status_line(result.exit_code, f"{subject}: {found}", result.problem)
+
+
+def weakening_line(result: Weakening) -> str:
+    """A spec without one of its guards."""
+    run = f"{result.variant} [{result.model}]"
+    found = {
+        None: "not found",
+        "refuted": f"{run} breaks {result.breaks}",
+        "undefined": f"{run} cannot be evaluated",
+        "redundant": "survives, as no model gains a step",
+        "harmless": f"survives, with up to {result.new_states:,} new states",
+        "too-large": f"survives the first {result.new_states:,} new states of {run}",
+    }[result.outcome]
+    headline = f"{result.at or result.spec} without `{result.guard}`: {found}"
+    return _status_line(result.exit_code, headline, result.problem)
 
 
 def model_report(result: ModelVerdict) -> str:
