@@ -42,7 +42,7 @@ public final class Walker {
     private Walker(String module, long seed, PrintWriter out) {
         FP64.Init(0);
         tool = new FastTool(module, module);
-        variables = Arrays.stream(tool.getRootModule().getVariableDecls())
+        variables = Arrays.stream(tool.getSpecProcessor().getRootModule().getVariableDecls())
                 .map(OpDeclNode::getName).toArray(UniqueString[]::new);
         random = new Random(seed);
         this.out = out;
@@ -53,7 +53,7 @@ public final class Walker {
 
     /** The initial states, grouped by the value of PgspecKind. */
     private List<List<TLCState>> starts() {
-        SemanticNode kind = tool.getRootModule().getOpDef("PgspecKind").getBody();
+        SemanticNode kind = tool.getSpecProcessor().getRootModule().getOpDef("PgspecKind").getBody();
         Map<String, List<TLCState>> groups = new TreeMap<>();
         StateVec found = tool.getInitStates();
         for (int i = 0; i < found.size(); i++) {

@@ -64,7 +64,7 @@ final class TraceSpec {
     TraceSpec(String module, String[] adviceNames) {
         FP64.Init();
         tool = new FastTool(module, module);
-        variables = Arrays.stream(tool.getRootModule().getVariableDecls())
+        variables = Arrays.stream(tool.getSpecProcessor().getRootModule().getVariableDecls())
                 .map(OpDeclNode::getName).toArray(UniqueString[]::new);
         Arrays.stream(tool.getInvNames()).map(Predicate::new).forEach(invariants::add);
         Arrays.stream(adviceNames).map(Predicate::new).forEach(advice::add);
@@ -98,7 +98,7 @@ final class TraceSpec {
 
     /** Null if there is none with this many parameters. */
     OpDefNode definition(String name, int arity) {
-        OpDefNode definition = tool.getRootModule().getOpDef(name);
+        OpDefNode definition = tool.getSpecProcessor().getRootModule().getOpDef(name);
         return definition == null || definition.getArity() != arity ? null : definition;
     }
 

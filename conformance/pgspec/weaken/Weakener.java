@@ -153,7 +153,7 @@ public final class Weakener {
     private Found without(Guards.Guard guard) {
         fresh = new HashSet<>();
         due.clear();
-        guard.becomes(tool.getRootModule().getOpDef("PgspecTrue").getBody());
+        guard.becomes(tool.getSpecProcessor().getRootModule().getOpDef("PgspecTrue").getBody());
         try {
             return new Found(exploreAdded(guard.actions) ? "harmless" : "redundant", "");
         } catch (Found found) {
