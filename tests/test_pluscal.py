@@ -3,6 +3,7 @@
 import pytest
 
 from pgspec import layout
+from pgspec.model import pluscal
 
 SPEC = r"""---- MODULE Once ----
 (* --algorithm Once { variables n = 0; { Set: n := 1 } } *)
@@ -58,3 +59,12 @@ def test_an_algorithm_that_does_not_translate_is_bad_input(module, pgspec):
     edit(module, "n := 1", "n := ")
     code, _, errors = pgspec("check")
     assert code == 2 and "does not translate" in errors
+
+
+def test_another_translator_may_list_the_variables_in_another_order(tmp_path, monkeypatch):
+    text = b"(* --algorithm A *)\nVARIABLES %s\n\nvars == << %s >>\n"
+    (tmp_path / "A.tla").write_bytes(text % (b"x, y,\n          pc", b"x, y, pc"))
+    monkeypatch.setattr(layout, "SPECS", tmp_path)
+    for names, is_stale in ((b"pc, x, y", False), (b"pc, x, z", True)):
+        monkeypatch.setattr(pluscal, "_translated", lambda *_, n=names: text % (n, n))
+        assert bool(list(pluscal.stale())) == is_stale

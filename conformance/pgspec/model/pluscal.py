@@ -9,20 +9,30 @@ from pgspec.model import workspace
 from pgspec.toolchain import process, scratch
 
 _ALGORITHM = re.compile(rb"--(fair\s+)?algorithm\b")
+_VARIABLE_LIST = re.compile(rb"(?m)^(VARIABLES|vars == <<) (\w+(?:,\s+\w+)*)")
 
 
 def stale() -> Iterator[tuple[Path, bytes]]:
     """Each module that the translator would change, with what it would become."""
     for path in workspace.modules():
         source = path.read_bytes()
-        if _ALGORITHM.search(source) and (fresh := _translated(path, source)) != source:
-            yield path, fresh
+        if _ALGORITHM.search(source):
+            fresh = _translated(path, source)
+            if _comparable(fresh) != _comparable(source):
+                yield path, fresh
 
 
 def require_fresh() -> None:
     """Refuse to give a verdict on an algorithm other than the one that people read."""
     for path, _ in stale():
         raise NoVerdict(f"{path}: the PlusCal translation is stale; run: pgspec translate")
+
+
+def _comparable(text: bytes) -> bytes:
+    """Versions of the translator differ in where among the variables they list pc."""
+    return _VARIABLE_LIST.sub(
+        lambda found: b" ".join([found[1], *sorted(found[2].replace(b",", b"").split())]), text
+    )
 
 
 def _translated(path: Path, source: bytes) -> bytes:
