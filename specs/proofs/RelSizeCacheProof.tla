@@ -167,12 +167,14 @@ Finds(f, Such(_, _)) ==
 Owns(f) == (f = "main" /\ IsTable) \/ (f = "init" /\ relation = "unlogged")
 Unwanted(f) == IF IsTable THEN f = "init" ELSE relation = "unlogged" => f \in {"fsm", "vm"}
 
-ExtraFilesGo ==
-    EachFork(LAMBDA f : Unwanted(f) =>
+ExtraFileGoes(f) ==
+    Unwanted(f) =>
         Settles(Finds(f, LAMBDA length, data : length # Absent),
                 {i \in DOMAIN wal : /\ wal[i].kind \notin {"drop", "checkpoint"}
                                     /\ f = "init" <=> wal[i].fork = "init"},
-                Drops))
+                Drops)
+
+ExtraFilesGo == EachFork(ExtraFileGoes)
 
 MissingFileComes(f) ==
     Owns(f) => Settles(Finds(f, LAMBDA length, data : length = Absent), Drops, Creates(f))
