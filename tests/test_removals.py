@@ -10,7 +10,7 @@ import msgspec
 import pytest
 
 from pgspec import layout, manifest
-from pgspec.faults import ledger, table
+from pgspec.faults import history, ledger, table
 from pgspec.review import runner
 from pgspec.scenario import guards, removals
 from pgspec.verdicts import GuardVerdict
@@ -151,3 +151,28 @@ def test_guards_are_removed_from_a_real_server(pgspec, tmp_path):
     assert {result["guard"]: result["verdict"] for result in json.loads(out)["guards"]} == wanted
     assert code == 0
     assert len(ElementTree.parse(junit).findall(".//testcase")) == len(wanted)
+
+
+@pytest.mark.parametrize(
+    ("statuses", "wanted"),
+    [
+        (["passed", "failed", "passed", "failed"], [("a", "passed"), ("b", "failed")]),
+        (["failed", "failed", "skipped", "passed"], [("c", "passed")]),
+        (["failed", "passed", "passed", "passed", "skipped"], [("b", "passed")]),
+    ],
+)
+def test_a_failure_of_postgres_own_test_must_be_the_bugs(monkeypatch, statuses, wanted):
+    workshop = SimpleNamespace(
+        tree=SimpleNamespace(read=lambda _: "void FlushBuffer(void) { XLogFlush(recptr); }"),
+        server_with=lambda _: FAULTY,
+        close=lambda: None,
+    )
+    monkeypatch.setattr(history.incremental, "Workshop", lambda *_: workshop)
+    monkeypatch.setattr(history.build, "install", lambda _: INTACT)
+    monkeypatch.setattr(history.suites, "select", lambda names, _: names)
+    waiting = list(statuses)
+    monkeypatch.setattr(history, "_status", lambda *_: waiting.pop(0))
+    bug = history.Bug(origin="", summary="", variant="", build=f"WriteCombine {WAL}")
+    rows = history.own_tests("bug", bug, ["a.pl", "b.pl", "c.pl"])
+    assert [(row.check, row.verdict) for row in rows] == wanted
+    assert not waiting

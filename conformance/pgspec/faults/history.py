@@ -55,8 +55,8 @@ def own_tests(name: str, bug: Bug, wanted: Sequence[str]) -> Iterator[Row]:
         install = workshop.server_with(changes)
         for test in suites.select(wanted, flavour):
             status = _status(test, flavour, install)
-            if status == "failed" and _status(test, flavour, build.install(flavour)) != "passed":
-                progress.note(f"{test} fails without the bug too, and does not count")
+            if status == "failed" and not _is_to_blame(test, flavour, install):
+                progress.note(f"The failure of {test} is not surely the bug's, and does not count")
             elif status != "skipped":
                 yield Row(name, Path(test).stem, status)
                 if status == "failed":
@@ -72,6 +72,14 @@ def _fault(build_name: str) -> tuple[str, Path | guards.Guard]:
         return guard.flavour, guard
     mutant = manifest.pick(spec.mutants, name, "mutant")
     return mutant.flavour, layout.MUTANTS / spec.name / f"{name}.patch"
+
+
+def _is_to_blame(test: str, flavour: str, faulty: build.Install) -> bool:
+    """A busy machine can make a test time out. So it must pass without the bug, and fail again."""
+    return (
+        _status(test, flavour, build.install(flavour)) == "passed"
+        and _status(test, flavour, faulty) == "failed"
+    )
 
 
 def _status(test: str, flavour: str, install: build.Install) -> str:
