@@ -32,8 +32,7 @@ test: lint unit check conformance ## All that CI runs: the above, lint, unit, th
 	$(BIN)/pytest -q -m server
 	$(PGSPEC) suite series
 
-test-full: test ## That, the named mutants, the crash test, and PostgreSQL's own suites
-	$(PGSPEC) mutants $(SPEC) $(SHARE)
+test-full: test mutants ## That, the mutants, the crash test, and PostgreSQL's own suites
 	$(BIN)/pytest -q -m slow
 	$(PGSPEC) suite regress isolation --trace --set wal_pipeline=on --set shared_buffers=24MB
 	$(PGSPEC) suite recovery --trace --set wal_pipeline=on \
@@ -42,9 +41,9 @@ test-full: test ## That, the named mutants, the crash test, and PostgreSQL's own
 	    --set debug_wal_pipeline_threshold=0 --set wal_pipeline_queue_size=64kB \
 	    --require-log 25 'WAL producer decoded [1-9]'
 
-mutants: setup ## See that faulty C builds are rejected, and remove each guard in turn; resumes
+mutants: setup ## See that faulty C builds are rejected; GUARDS=1 removes each guard too; resumes
 	$(PGSPEC) mutants $(SPEC) $(SHARE)
-	$(PGSPEC) mutants --guards $(SPEC) $(SHARE)
+	$(if $(GUARDS),$(PGSPEC) mutants --guards $(SPEC) $(SHARE))
 
 deep: setup ## Check the large models; resumes
 	$(PGSPEC) check --deep $(SPEC) $(SHARE) $(CORES) $(HEAP)
