@@ -2,7 +2,9 @@
 
 import copy
 import random
+import time
 
+import psutil
 import pytest
 
 from pgspec import layout, manifest
@@ -114,3 +116,15 @@ def test_a_changed_trace_gets_one_verdict(validator, interpreter, doctor, spec, 
     assert not validator.handed_over
     assert [(each.result, each.consumed) for each in plain.answers(model)] == expected
     assert sum(kind != "accepted" for kind, _ in expected) >= cases // 5
+
+
+def test_a_stepper_that_was_ended_between_traces_is_replaced():
+    trace = str(layout.TRACES / "RelSizeCache" / "unlogged.ndjson")
+    earlier = set(psutil.Process().children())
+    with Validator() as own:
+        assert own.validate(trace).verdict == "accepted"
+        (java,) = (p for p in set(psutil.Process().children()) - earlier if p.name() == "java")
+        java.kill()
+        while not own._steppers["RelSizeCache"].has_ended():
+            time.sleep(0.01)
+        assert own.validate(trace).verdict == "accepted"

@@ -87,6 +87,10 @@ class Stepper:
             if not self._replies.empty():
                 return
 
+    def has_ended(self) -> bool:
+        """Between traces, the only thing that a stepper can have to say is that it has ended."""
+        return not self._replies.empty()
+
     def answer(self) -> Answer:
         """End the trace, and wait for the verdict on it."""
         self._send(None)

@@ -145,7 +145,7 @@ class Validator(ExitStack):
         return self._specs[name]
 
     def _stepper(self, name: str) -> stepper.Stepper:
-        if name not in self._steppers:
+        if name not in self._steppers or self._steppers[name].has_ended():
             compiled = self._engine == "compiled"
             starting = stepper.started(self._spec(name)[1], compiled, self._check_steps)
             self._steppers[name] = self.enter_context(starting)
