@@ -18,6 +18,7 @@ Command = Sequence[str | Path]
 _GRACE_SECONDS = 5
 
 _stopping = threading.Event()
+_stopped: set[int] = set()
 
 
 class Failed(NoVerdict):
@@ -63,6 +64,7 @@ def stop_all() -> None:
     for folder in (charge for charge in charges if isinstance(charge, Path)):
         strays.stop_servers_in(folder)
     leaders = {charge for charge in charges if isinstance(charge, int)}
+    _stopped.update(leaders)
     for leader in leaders:
         _signal_group(leader, signal.SIGTERM)
 
@@ -73,6 +75,11 @@ def stop_all() -> None:
     timer = threading.Timer(_GRACE_SECONDS, insist)
     timer.daemon = True
     timer.start()
+
+
+def is_ending(child: "subprocess.Popen[bytes]") -> bool:
+    """Whether a program has ended, or `stop_all` has told it to."""
+    return child.pid in _stopped or child.poll() is not None
 
 
 def require_not_stopping() -> None:

@@ -54,9 +54,14 @@ class Stepper:
     """A running stepper for one spec. It takes any number of traces, one after another."""
 
     def __init__(
-        self, schema: Schema, pipe: IO[bytes], replies: "SimpleQueue[bytes]", log: Path
+        self,
+        schema: Schema,
+        child: "subprocess.Popen[bytes]",
+        replies: "SimpleQueue[bytes]",
+        log: Path,
     ) -> None:
-        self._pipe = pipe
+        assert child.stdin
+        self._child, self._pipe = child, child.stdin
         self._replies = replies
         self._log = log
         self._encode = msgspec.msgpack.Encoder().encode
@@ -88,8 +93,8 @@ class Stepper:
                 return
 
     def has_ended(self) -> bool:
-        """Between traces, the only thing that a stepper can have to say is that it has ended."""
-        return not self._replies.empty()
+        """If so, it can take no more traces."""
+        return process.is_ending(self._child)
 
     def answer(self) -> Answer:
         """End the trace, and wait for the verdict on it."""
@@ -157,7 +162,7 @@ def started(schema: Schema, compiled: bool = True, check_steps: bool = False) ->
             _widen(child.stdin)
             replies: SimpleQueue[bytes] = SimpleQueue()
             threading.Thread(target=_relay, args=(child.stdout, replies), daemon=True).start()
-            yield Stepper(schema, child.stdin, replies, log)
+            yield Stepper(schema, child, replies, log)
 
 
 def _widen(pipe: IO[bytes]) -> None:
