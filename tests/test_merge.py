@@ -14,7 +14,7 @@ STEP = {"event": "Load"}
 
 @pytest.fixture
 def merged(tmp_path):
-    """Takes {file name: {seq: event}}. The file of a killed process ends in half an event."""
+    """Takes {file name: {seq: event}}. A killed process's buffer ends in half an event."""
 
     def run(files):
         folder = tmp_path / "RelSizeCache"
@@ -22,7 +22,9 @@ def merged(tmp_path):
         (folder / "counter").touch()
         for name, events in files.items():
             lines = [json.dumps({"seq": n, **e}, separators=(",", ":")) for n, e in events.items()]
-            tail = '{"seq":9' + "\0" * 5000 if name.endswith("open") else ""
+            tail = (
+                '\0"seq":9,"eve}\n{"seq":1,"event":"Stale"}\n\0\0' if name.endswith("open") else ""
+            )
             (folder / name).write_text("".join(line + "\n" for line in lines) + tail)
         merge(folder, tmp_path / "out")
         return [json.loads(line) for line in (tmp_path / "out").read_text().splitlines()]
@@ -50,6 +52,18 @@ def test_each_killed_process_accounts_for_one_gap(merged):
     )
     unfinished = [(line["seq"], line["pid"]) for line in lines if line.get("event") == "Unfinished"]
     assert unfinished == [(2, 12), (4, 11)]
+
+
+def test_a_killed_process_has_events_in_two_files(merged):
+    lines = merged(
+        {
+            "1.1.10.ndjson": {1: START, 5: STOP},
+            "1.2.11.ndjson": {2: STEP, 3: STEP},
+            "1.2.11.open": {3: STEP, 4: STEP},
+        }
+    )
+    assert [(line["seq"], line["event"]) for line in lines[2:5]] == [(n, "Load") for n in (2, 3, 4)]
+    assert lines[-1]["events"] == 5
 
 
 @pytest.mark.parametrize(

@@ -177,7 +177,7 @@ def _watched(scenario: Scenario, lab: Lab) -> None:
         scenario.run(lab)
     except Exception:
         spool = lab.folder / record.SPOOL
-        if sum(path.stat().st_size for path in spool.glob("*/*.open")) > _LARGEST_SPOOL:
+        if sum(path.stat().st_size for path in spool.glob("*/*.ndjson")) > _LARGEST_SPOOL:
             for node in lab.nodes.values():
                 node.abandon()
             shutil.rmtree(spool)

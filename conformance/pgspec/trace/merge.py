@@ -18,15 +18,17 @@ from pgspec.errors import BadInput, NoVerdict
 from pgspec.trace import lsn, wal
 from pgspec.trace.schema import VERSION, End, Header
 
-_FILE_NAME = re.compile(r"(?P<run>\d+)\.\d+\.(?P<pid>\d+)\.(?P<fate>open|ndjson)")
+_STEM = re.compile(r"(?P<run>\d+)\.\d+\.(?P<pid>\d+)")
+# A process's files, in the order of their events. The second is gone once it has exited.
+_FLUSHED, _BUFFER = ".ndjson", ".open"
 _LINE_START = re.compile(rb'\{"seq":(\d+),"event":"(\w+)"')
 
 
 @dataclass(frozen=True)
 class _Spool:
-    """One process's file. `run` counts the server's starts, and `first` is 0 if it is empty."""
+    """One process's files. `run` counts the server's starts, and `first` is 0 with no event."""
 
-    path: Path
+    paths: list[Path]
     run: int
     pid: int
     killed: bool
@@ -117,7 +119,7 @@ def _with_wal(
 
 def _gapless(folder: Path) -> Iterator[bytes]:
     """The events in order, with Unfinished for each number that a killed process accounts for."""
-    spools = [spool for path in folder.iterdir() if (spool := _spool(path))]
+    spools = list(_spools(folder))
     # Killed processes that have no event still to come, by run.
     suspects: defaultdict[int, list[int]] = defaultdict(list)
     for spool in spools:
@@ -152,28 +154,36 @@ def _in_order(spools: list[_Spool]) -> Iterator[tuple[int, bytes, bytes, _Spool 
     while heap:
         seq, index, name, line = heapq.heappop(heap)
         if index not in reading:
-            reading[index] = _events(spools[index].path)
+            reading[index] = _events(spools[index].paths)
         if following := next(reading[index], None):
             heapq.heappush(heap, (following[0], index, following[1], following[2]))
         if line:
             yield seq, name, line, None if following else spools[index]
 
 
-def _spool(path: Path) -> _Spool | None:
-    if not (name := _FILE_NAME.fullmatch(path.name)):
-        return None
-    first = next((seq for seq, _, _ in _events(path)), 0)
-    return _Spool(path, int(name["run"]), int(name["pid"]), name["fate"] == "open", first)
+def _spools(folder: Path) -> Iterator[_Spool]:
+    names = {path.name for path in folder.iterdir()}
+    for stem in sorted({name.rpartition(".")[0] for name in names}):
+        if process := _STEM.fullmatch(stem):
+            paths = [folder / (stem + end) for end in (_FLUSHED, _BUFFER) if stem + end in names]
+            first = next((seq for seq, _, _ in _events(paths)), 0)
+            killed = stem + _BUFFER in names
+            yield _Spool(paths, int(process["run"]), int(process["pid"]), killed, first)
 
 
-def _events(path: Path) -> Iterator[tuple[int, bytes, bytes]]:
-    with path.open("rb") as file:
-        for number, line in enumerate(file, start=1):
-            if not line.endswith(b"\n"):
-                return  # padding, after whatever part of an event was written
-            if not (start := _LINE_START.match(line)):
-                raise BadInput(f"{path}:{number}: not an event")
-            yield int(start[1]), start[2], line
+def _events(paths: list[Path]) -> Iterator[tuple[int, bytes, bytes]]:
+    """A process that was killed while flushing its buffer has left some events in both files."""
+    seq = 0
+    for path in paths:
+        flushed, is_buffer = seq, path.suffix == _BUFFER
+        with path.open("rb") as file:
+            for number, line in enumerate(file, start=1):
+                if not line.endswith(b"\n") or (is_buffer and b"\0" in line):
+                    break  # part of an event, or what the buffer held before
+                if not (start := _LINE_START.match(line)):
+                    raise BadInput(f"{path}:{number}: not an event")
+                if (seq := int(start[1])) > flushed:
+                    yield seq, start[2], line
 
 
 def _line(record: object) -> bytes:
