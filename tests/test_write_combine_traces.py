@@ -183,6 +183,103 @@ def test_a_doctored_trace_is_rejected(doctor, validator, change, reason):
     assert culprit["func"] in text.trace_report(verdict)
 
 
+def without(trace, event, **fields):
+    def matches(found):
+        return found["event"] == event and fields.items() <= found.items()
+
+    trace.events = [found for found in trace.events if not matches(found)]
+
+
+def after(trace, earlier, event, **fields):
+    return trace.find(event, seq=lambda seq: seq > earlier["seq"], **fields)
+
+
+def no_fsync(trace):
+    request = trace.find("SyncRequest")
+    without(trace, "Fsync", file=request["file"])
+    return after(trace, request, "CheckpointEnd")
+
+
+def never_requested(trace):
+    file = trace.find("Changed", func="mdcreate")["file"]
+    without(trace, "SyncRequest", file=file)
+    without(trace, "Fsync", file=file)
+    return trace.find("CheckpointEnd", shutdown=True)
+
+
+def unlinked_at_once(trace):
+    drop = trace.find("Drop", reserve=True)
+    return trace.insert_after(drop, trace.find("Unlink", file=drop["file"]))
+
+
+def unlinked_by_a_running_checkpoint(trace):
+    drop = trace.find("Drop", reserve=True)
+    trace.events.remove(after(trace, drop, "CheckpointRedo"))
+    return trace.find("Unlink", file=drop["file"])
+
+
+def cut_ahead_of_the_wal(trace):
+    record = trace.find("LogTruncate")
+    cut = following(trace, record, "Truncated")
+    cut["flushed"] = record["lsn"] - 8
+    return cut
+
+
+def checkpoint_not_flushed(trace):
+    end = trace.find("CheckpointEnd")
+    end["flushed"] = end["lsn"] - 8
+    return end
+
+
+def hint_not_awaited(trace):
+    record = trace.find("LogHint", pid=trace.find("FirstHint")["pid"])
+    redo = trace.insert_after(record, trace.find("CheckpointRedo"))
+    return trace.insert_after(redo, trace.find("CheckpointSync"))
+
+
+def truncation_not_awaited(trace):
+    record = trace.find("LogTruncate")
+    sync = trace.insert_after(record, trace.find("CheckpointSync"))
+    return trace.insert_after(sync, trace.find("CheckpointEnd"))
+
+
+def hint_without_image(trace):
+    hint = trace.find("FirstHint")
+    hint["lsn"] = hint["redo"]
+    return hint
+
+
+def cleanup_under_a_pin(trace):
+    cleanup = trace.find("Cleanup")
+    pin = trace.insert_after(cleanup, trace.find("Pin") | {"pid": 1} | page_of(cleanup))
+    return trace.insert_after(pin, cleanup)
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (no_fsync, "RequestsServed"),
+        (never_requested, "NothingUnsynced"),
+        (unlinked_at_once, "NumberIsFree"),
+        (unlinked_by_a_running_checkpoint, "NumberIsFree"),
+        (cut_ahead_of_the_wal, "TruncationIsDurable"),
+        (checkpoint_not_flushed, "RecordIsDurable"),
+        (hint_not_awaited, "WaitedForChanges"),
+        (truncation_not_awaited, "WaitedForChanges"),
+        (hint_without_image, "HintHasImage"),
+        (cleanup_under_a_pin, "NobodyElsePins"),
+    ],
+)
+def test_a_doctored_trace_of_whole_files_is_rejected(doctor, validator, change, reason):
+    trace = doctor("durable-files", "WriteCombine")
+    culprit = change(trace)
+    verdict = validator.validate(trace.write())
+    assert verdict.verdict == "rejected", verdict.problem
+    assert verdict.rejection.event == culprit
+    assert reason in (verdict.rejection.name, *verdict.rejection.operators)
+    assert culprit["func"] in text.trace_report(verdict)
+
+
 @pytest.mark.parametrize("scenario", ["races", "write-error"])
 def test_batch_code_without_trace_points_is_accepted(doctor, validator, scenario):
     trace = doctor(scenario, "WriteCombine")

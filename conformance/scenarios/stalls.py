@@ -1,19 +1,22 @@
-"""Holds a backend between a step and its event, so that it can be killed there."""
+"""Holds a backend between a step and its event, so that it can be overtaken or killed there."""
 
 import signal
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import psutil
+import psycopg
 
 from pgspec.server import Node
+from pgspec.server.node import Connection
 
 
 @contextmanager
-def stalled(node: Node, event: str, statement: str) -> Iterator[int]:
+def stalled(node: Node, event: str, statement: str, resume: bool = False) -> Iterator[int]:
     """The pid of a backend that runs `statement`, once it has drawn the number for such an event.
 
-    It stays there, with any locks that it has. The node needs the extension injection_points.
+    It stays there, with any locks that it has, unless it is to `resume` and finish after the block.
+    The node needs the extension injection_points.
     """
     waits = b"select count(*) from pg_stat_get_activity(%s) where wait_event = %s"
     with closing(node.connect()) as session, closing(node.connect()) as watcher:
@@ -27,6 +30,22 @@ def stalled(node: Node, event: str, statement: str) -> Iterator[int]:
             lambda: watcher.execute(waits, arguments).fetchone() == (1,), f"a stall at {event}"
         )
         yield arguments[0]
+        if resume:
+            watcher.execute("select injection_points_detach(%s)", (event,))
+            node.wait_for(lambda: _has_finished(session, watcher, event), f"an end of: {statement}")
+
+
+def _has_finished(session: Connection, watcher: Connection, event: str) -> bool:
+    """The backend has the injection point cached, so it stops at every such event."""
+    with suppress(psycopg.errors.InternalError):  # it is not waiting just now
+        watcher.execute("select injection_points_wakeup(%s)", (event,))
+    session.pgconn.consume_input()
+    while not session.pgconn.is_busy():
+        if (result := session.pgconn.get_result()) is None:
+            return True
+        if result.status == psycopg.pq.ExecStatus.FATAL_ERROR:
+            raise psycopg.errors.error_from_result(result)
+    return False
 
 
 def crash(node: Node, pid: int, how: signal.Signals) -> None:

@@ -1,7 +1,7 @@
 ------------------------------ MODULE SyncQueue ------------------------------
 (***************************************************************************)
 (* How fsync requests reach the checkpointer, and what it does when a file *)
-(* is gone.  WriteCombine ends where this begins: at the request.          *)
+(* is gone.  WriteCombine's model ends where this begins: at the request.  *)
 (*                                                                         *)
 (* A backend that removes a file first sends a request to forget it.  So   *)
 (* when the checkpointer cannot open a file, that request is in the queue  *)
@@ -13,7 +13,7 @@
 (* Left out:                                                               *)
 (*  - A full queue, its compaction, and deferred unlinks.                  *)
 (***************************************************************************)
-EXTENDS Integers, Sequences
+EXTENDS FileSync, Integers, Sequences
 
 CONSTANTS Files, MaxQueue
 
@@ -25,11 +25,10 @@ VARIABLES
     todo,       \* the entries that this checkpoint has yet to visit
     pc,         \* "idle", "begun", "syncing", "absent" after ENOENT, or "panic"
     retried,    \* the file that has failed once, if any, as a set
-    unsynced,   \* the truth: files with writes that are only in the kernel
-    owed        \* those with such writes from before this checkpoint began
+    changes     \* the truth: the writes that are only in the kernel; see FileSync
 
 checkpointer == <<pending, todo, pc, retried>>
-vars == <<exists, forgotten, queue, checkpointer, unsynced, owed>>
+vars == <<exists, forgotten, queue, checkpointer, changes>>
 
 -----------------------------------------------------------------------------
 (* Decisions *)
@@ -43,7 +42,7 @@ AbsorbsBeforeRetry == TRUE
 
 -----------------------------------------------------------------------------
 Init ==
-    /\ exists = Files /\ forgotten = {} /\ queue = <<>> /\ unsynced = {} /\ owed = {}
+    /\ exists = Files /\ forgotten = {} /\ queue = <<>> /\ changes = {}
     /\ pending = {} /\ todo = {} /\ pc = "idle" /\ retried = {}
 
 Send(type, f) == Len(queue) < MaxQueue /\ queue' = Append(queue, [type |-> type, file |-> f])
@@ -51,19 +50,19 @@ Send(type, f) == Len(queue) < MaxQueue /\ queue' = Append(queue, [type |-> type,
 \* mdwritev and register_dirty_segment.
 Write(f) ==
     /\ f \in exists \ forgotten
-    /\ Send("sync", f) /\ unsynced' = unsynced \cup {f}
-    /\ UNCHANGED <<exists, forgotten, checkpointer, owed>>
+    /\ Send("sync", f) /\ changes' = AfterRequest(AfterChange(changes, 1, f, 1), 1, f)
+    /\ UNCHANGED <<exists, forgotten, checkpointer>>
 
 \* The drop has committed, so the file's contents no longer matter.
 Forget(f) ==
     /\ f \notin forgotten
     /\ Send("forget", f) /\ forgotten' = forgotten \cup {f}
-    /\ unsynced' = unsynced \ {f} /\ owed' = owed \ {f}
+    /\ changes' = {c \in changes : c.segment # f}
     /\ UNCHANGED <<exists, checkpointer>>
 
 Unlink(f) ==
     /\ f \in exists /\ MayUnlink(f) /\ exists' = exists \ {f}
-    /\ UNCHANGED <<forgotten, queue, checkpointer, unsynced, owed>>
+    /\ UNCHANGED <<forgotten, queue, checkpointer, changes>>
 
 \* AbsorbSyncRequests.  No file is written after its forget request.
 Queued(type) == {queue[i].file : i \in {i \in DOMAIN queue : queue[i].type = type}}
@@ -74,34 +73,34 @@ AbsorbIf(wanted) ==
 \* The checkpointer also absorbs as it goes, at no fixed moment.
 Absorb ==
     /\ pc # "absent" /\ retried = {} /\ AbsorbIf(TRUE)
-    /\ UNCHANGED <<exists, forgotten, todo, pc, retried, unsynced, owed>>
+    /\ UNCHANGED <<exists, forgotten, todo, pc, retried, changes>>
 
 BeginCheckpoint ==
-    /\ pc = "idle" /\ pc' = "begun" /\ owed' = unsynced
-    /\ UNCHANGED <<exists, forgotten, queue, pending, todo, retried, unsynced>>
+    /\ pc = "idle" /\ pc' = "begun" /\ changes' = AfterCollecting(changes)
+    /\ UNCHANGED <<exists, forgotten, queue, pending, todo, retried>>
 
 \* ProcessSyncRequests.  Advancing sync_cycle_ctr sets later entries aside.
 BeginSync ==
     /\ pc = "begun" /\ pc' = "syncing" /\ AbsorbIf(AbsorbsFirst) /\ todo' = pending'
-    /\ UNCHANGED <<exists, forgotten, retried, unsynced, owed>>
+    /\ UNCHANGED <<exists, forgotten, retried, changes>>
 
 \* mdsyncfiletag, unless the entry is cancelled.
 SyncFile(f) ==
     /\ pc = "syncing" /\ f \in todo /\ retried \subseteq {f}
     /\ IF f \in pending /\ f \notin exists
        THEN /\ pc' = IF f \in retried THEN "panic" ELSE "absent"
-            /\ retried' = {f} /\ UNCHANGED <<pending, todo, unsynced, owed>>
-       ELSE /\ unsynced' = unsynced \ ({f} \cap pending) /\ owed' = owed \ ({f} \cap pending)
+            /\ retried' = {f} /\ UNCHANGED <<pending, todo, changes>>
+       ELSE /\ changes' = IF f \in pending THEN AfterFsync(changes, f) ELSE changes
             /\ pending' = pending \ {f} /\ todo' = todo \ {f} /\ retried' = {} /\ UNCHANGED pc
     /\ UNCHANGED <<exists, forgotten, queue>>
 
 Retry ==
     /\ pc = "absent" /\ pc' = "syncing" /\ AbsorbIf(AbsorbsBeforeRetry)
-    /\ UNCHANGED <<exists, forgotten, todo, retried, unsynced, owed>>
+    /\ UNCHANGED <<exists, forgotten, todo, retried, changes>>
 
 EndCheckpoint ==
     /\ pc = "syncing" /\ todo = {} /\ pc' = "idle"
-    /\ UNCHANGED <<exists, forgotten, queue, pending, todo, retried, unsynced, owed>>
+    /\ UNCHANGED <<exists, forgotten, queue, pending, todo, retried, changes>>
 
 Next ==
     \/ \E f \in Files : Write(f) \/ Forget(f) \/ Unlink(f) \/ SyncFile(f)
@@ -110,7 +109,7 @@ Next ==
 Spec == Init /\ [][Next]_vars
 
 \* When a checkpoint ends, every write from before it began is synced.
-CheckpointSyncsAll == pc = "idle" => owed = {}
+CheckpointSyncsAll == pc = "idle" => RequestsServed(changes)
 
 \* The checkpointer does not die of an error.
 CheckpointNeverFails == pc # "panic"

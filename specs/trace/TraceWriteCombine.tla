@@ -1,8 +1,8 @@
 ------------------------- MODULE TraceWriteCombine -------------------------
 (***************************************************************************)
-(* Maps each event of a real server to a primitive of BufferPool.  For an  *)
-(* event named X the stepper takes BeforeX(e) if it exists and is enabled, *)
-(* then OnX(e), and then checks the properties.                            *)
+(* Maps each event of a real server to a primitive of BufferPool, or of    *)
+(* FileSync.  For an event named X the stepper takes BeforeX(e) if it      *)
+(* exists and is enabled, then OnX(e), and then checks the properties.     *)
 (*                                                                         *)
 (* The stepper keeps a state for each value of e.file, and gives an event  *)
 (* without one to all of them.  A batch lies in one file, so it is seen    *)
@@ -11,15 +11,16 @@
 (* Left out:                                                               *)
 (*  - A process that waits for a page of one file while it has a claim in  *)
 (*    another.                                                             *)
-(*  - Temporary tables, reads, writes that bypass the pool, and relations  *)
-(*    outside the sample: by default, the system catalogs.                 *)
+(*  - Temporary tables, reads, the contents of writes that bypass the      *)
+(*    pool, and relations outside the sample: by default, the catalogs.    *)
+(*  - The fsyncs of directories, and of files that are not relations'.     *)
 (*  - Whether BM_PERMANENT is set rightly: the flag is taken as logged.    *)
 (*  - The moment at which a page is copied, and a mix-up between two pages *)
 (*    of equal LSN.                                                        *)
 (*  - WAL before data during crash recovery, or before a backup's end is   *)
 (*    replayed: no bound is known then.                                    *)
 (***************************************************************************)
-EXTENDS BufferPool, Logged
+EXTENDS BufferPool, FileSync, Logged
 
 VARIABLES
     permanent,  \* BM_PERMANENT, which all pages of a file share
@@ -28,7 +29,14 @@ VARIABLES
     batches,    \* the open batches of patches/write-combine
     crashed
 
-own == <<permanent, unseen, batches, snapshots, crashed>>
+VARIABLES
+    changes,    \* what a power cut could undo in this file; see FileSync
+    ahead,      \* WAL records whose change is still to be made: [proc, what, lsn, awaited]
+    number      \* "free"; or after a drop "reserved", and "expiring" in the next checkpoint
+
+disk == <<changes, ahead, number>>
+memory == <<permanent, unseen, batches, snapshots, crashed>>
+own == <<memory, disk>>
 
 TraceInit ==
     /\ pins = {} /\ locks = {} /\ claims = {} /\ writes = {}
@@ -36,6 +44,7 @@ TraceInit ==
     /\ unwritten = {} /\ current = {} /\ unsynced = {}
     /\ owed = {} /\ covering = {} /\ owedSync = {} /\ syncing = FALSE
     /\ permanent = TRUE /\ unseen = {} /\ snapshots = {} /\ batches = {} /\ crashed = FALSE
+    /\ changes = {} /\ ahead = {} /\ number = "free"
 
 Nothing == SamePool /\ UNCHANGED own
 
@@ -79,7 +88,7 @@ Open(e, role, limit, looksUp, victim) ==
             first |-> e.block, n |-> 1, way |-> "forward", written |-> 0,
             pinned |-> PagesOf(pins, e.pid) \ IF victim THEN {} ELSE {e.block},
             locked |-> PagesOf(locks, e.pid) \ {e.block}]}
-    /\ SamePool /\ UNCHANGED <<permanent, unseen, snapshots, crashed>>
+    /\ SamePool /\ UNCHANGED <<permanent, unseen, snapshots, crashed, disk>>
 
 OnBatchBegin(e) == Open(e, e.role, e.limit, e.role # "checkpointer", e.role \in {"backend", "ring"})
 OnSweepBegin(e) == HasClaim(e.pid, e.block) /\ Open(e, "ring", e.limit, FALSE, FALSE)
@@ -94,7 +103,7 @@ OnReject(e) ==
           /\ Agrees("way", t.way, IF e.forward THEN "forward" ELSE "backward")
           /\ MembersReady(t) /\ NoCandidateHeld(t) /\ FullAtLimit(t, e.reason)
           /\ Becomes(t, [t EXCEPT !.way = Turn(@, t.looksUp)])
-    /\ SamePool /\ UNCHANGED <<permanent, unseen, snapshots, crashed>>
+    /\ SamePool /\ UNCHANGED <<permanent, unseen, snapshots, crashed, disk>>
 
 \* A batch counts the blocks that it wrote.  With a limit of 1 it calls
 \* FlushBuffer, which does not tell whether it wrote, and counts 1.
@@ -107,7 +116,7 @@ OnBatchEnd(e) ==
           /\ CountsWrites(t, e.written)
           /\ NoLeak(e.pid, t.pinned, t.locked)
           /\ batches' = batches \ {t}
-    /\ SamePool /\ UNCHANGED <<permanent, unseen, snapshots, crashed>>
+    /\ SamePool /\ UNCHANGED <<permanent, unseen, snapshots, crashed, disk>>
 
 -----------------------------------------------------------------------------
 (* The server's life cycle *)
@@ -118,6 +127,7 @@ OnStart(e) ==
     /\ unwritten' = {} /\ current' = {} /\ unsynced' = {}
     /\ owed' = {} /\ covering' = {} /\ owedSync' = {} /\ syncing' = FALSE
     /\ permanent' = TRUE /\ unseen' = {} /\ snapshots' = {} /\ batches' = {} /\ crashed' = FALSE
+    /\ changes' = {} /\ ahead' = {} /\ number' = "free"
 
 OnStop(e) ==
     /\ crashed \/ \A h \in pins \cup locks \cup claims : NoLeak(h.proc, {}, {})
@@ -127,7 +137,7 @@ OnStop(e) ==
 NoFault(e) == e.cause # "fault"
 
 OnCrash(e) == NoFault(e) /\ crashed' = TRUE /\ SamePool
-              /\ UNCHANGED <<permanent, unseen, snapshots, batches>>
+              /\ UNCHANGED <<permanent, unseen, snapshots, batches, disk>>
 
 \* A process may be killed between releasing a header lock and telling what it
 \* did under it.  These are the changes that others could then act on.
@@ -159,15 +169,29 @@ GiveUpWrite(p) == Writing(p) /\ EndWrite(p, {}) /\ UNCHANGED own
 CaptureUnseen(p, pages) ==
     /\ pages # {} /\ ~InBatch(p)
     /\ Capture(p, pages)
-    /\ unseen' = unseen \ pages /\ UNCHANGED <<permanent, batches, snapshots, crashed>>
+    /\ unseen' = unseen \ pages /\ UNCHANGED <<permanent, batches, snapshots, crashed, disk>>
 
 OnLock(e) == Lock(e.pid, e.block, e.mode, e.wait) /\ UNCHANGED own
 BeforeUnlock(e) == e.block \in unseen /\ CaptureUnseen(e.pid, {e.block})
 OnUnlock(e) == Unlock(e.pid, e.block) /\ UNCHANGED own
 
-Permanence(e) == permanent' = e.permanent /\ UNCHANGED <<unseen, batches, snapshots, crashed>>
-OnDirty(e) == MarkDirty(e.pid, e.block) /\ Permanence(e)
-OnHint(e) == MarkDirtyHint(e.pid, e.block) /\ Permanence(e)
+\* A cleanup lock is an exclusive lock, taken when nobody else has a pin.
+OnCleanup(e) == HasExclusiveLock(e.pid, e.block) /\ NobodyElsePins(e.pid, e.block) /\ Nothing
+
+CaughtUp(p, what) == ahead' = {r \in ahead : r.proc # p \/ r.what # what}
+
+Permanence(e) ==
+    permanent' = e.permanent /\ UNCHANGED <<unseen, batches, snapshots, crashed, changes, number>>
+OnDirty(e) == MarkDirty(e.pid, e.block) /\ Permanence(e) /\ UNCHANGED ahead
+OnHint(e) == MarkDirtyHint(e.pid, e.block) /\ Permanence(e) /\ CaughtUp(e.pid, "hint")
+
+\* A logged LSN is a pair: the number of its 2GB era, and its offset in that.
+NotAfter(a, b) == a[1] < b[1] \/ (a[1] = b[1] /\ a[2] <= b[2])
+
+\* With checksums or wal_log_hints, a hint makes a page dirty only if WAL has a
+\* record for it since the last checkpoint, from which a torn write is mended.
+HintHasImage(e) == ~NotAfter(e.lsn, e.redo)
+OnFirstHint(e) == HintHasImage(e) /\ Nothing
 
 OnEvict(e) == Evict(e.pid, e.block) /\ UNCHANGED own
 OnDiscard(e) == Discard(e.pid, e.block) /\ UNCHANGED own
@@ -186,7 +210,7 @@ OnClaim(e) ==
     IF e.result = "started"
     THEN /\ Claim(e.pid, e.block, e.wait)
          /\ IF InBatch(e.pid) THEN Admit(BatchOf(e.pid), e.block) ELSE UNCHANGED batches
-         /\ unseen' = unseen \cup {e.block} /\ UNCHANGED <<permanent, snapshots, crashed>>
+         /\ unseen' = unseen \cup {e.block} /\ UNCHANGED <<permanent, snapshots, crashed, disk>>
     ELSE Agrees("result", Outcome(e.block), e.result) /\ Nothing
 
 \* The copy has no event.  It is taken to follow the snapshot at once, which is
@@ -195,9 +219,8 @@ BeforeSnapshot(e) == ClearJustDirtied(e.pid, e.block) /\ UNCHANGED own
 OnSnapshot(e) ==
     /\ Capture(e.pid, {e.block})
     /\ snapshots' = snapshots \cup {[page |-> e.block, lsn |-> e.lsn]}
-    /\ unseen' = unseen \ {e.block} /\ UNCHANGED <<permanent, batches, crashed>>
+    /\ unseen' = unseen \ {e.block} /\ UNCHANGED <<permanent, batches, crashed, disk>>
 
-\* A logged LSN is a pair: the number of its 2GB era, and its offset in that.
 \* A write's LSNs are taken as offsets in the era of the flush position.
 Highest == 2147483647
 InEra(era, lsn) == IF lsn[1] = era THEN lsn[2] ELSE IF lsn[1] < era THEN 0 ELSE Highest
@@ -225,10 +248,12 @@ OnWrite(e) ==
                /\ MembersReady(t) /\ NoCandidateHeld(t) /\ WritesMembers(t, WriteIn(e))
                /\ Becomes(t, [t EXCEPT !.way = "closed", !.written = @ + Len(e.lsns)])
        ELSE UNCHANGED batches
-    /\ UNCHANGED <<permanent, unseen, snapshots, crashed>>
+    /\ UNCHANGED <<permanent, unseen, snapshots, crashed, disk>>
 
 OnWritten(e) == Writing(e.pid) /\ EndWrite(e.pid, Blocks(WriteOf(e.pid))) /\ UNCHANGED own
-OnSyncRequest(e) == RequestSync(e.from, e.to) /\ UNCHANGED own
+OnSyncRequest(e) ==
+    /\ RequestSync(e.from, e.to)
+    /\ changes' = AfterRequest(changes, e.pid, e.from) /\ UNCHANGED <<memory, ahead, number>>
 
 \* Whether the page is now clean is read off the event, for CleanMeansWritten
 \* to judge.  An error also ends the batch.
@@ -239,13 +264,74 @@ OnEndIO(e) ==
     /\ unseen' = unseen \ {e.block}
     /\ batches' = IF e.failed THEN {t \in batches : t.proc # e.pid} ELSE batches
     /\ snapshots' = {s \in snapshots : s.page # e.block}
-    /\ UNCHANGED <<permanent, crashed>>
+    /\ UNCHANGED <<permanent, crashed, disk>>
+
+-----------------------------------------------------------------------------
+(* The file as a whole *)
+
+OnDisk == SamePool /\ UNCHANGED memory
+Leaves(some) == changes' = some /\ OnDisk /\ UNCHANGED <<ahead, number>>
+
+OnChanged(e) == Leaves(AfterChange(changes, e.pid, e.from, e.database))
+OnFsync(e) == Leaves(AfterFsync(changes, e.from))
+OnDropDatabase(e) == Leaves({c \in changes : c.database # e.database})
+
+OnDrop(e) ==
+    /\ changes' = {} /\ number' = IF e.reserve THEN "reserved" ELSE number
+    /\ OnDisk /\ UNCHANGED ahead
+
+\* A dropped relation's first file stays until a checkpoint that began after
+\* the drop is complete.  If its number were used again sooner, crash recovery
+\* would replay the drop on the new relation.
+NumberIsFree == number = "free"
+OnUnlink(e) == NumberIsFree /\ Nothing
+
+Logs(p, what, lsn) ==
+    /\ ahead' = ahead \cup {[proc |-> p, what |-> what, lsn |-> lsn, awaited |-> FALSE]}
+    /\ OnDisk /\ UNCHANGED <<changes, number>>
+
+OnLogHint(e) == IF e.block \in dirty THEN Nothing ELSE Logs(e.pid, "hint", <<0, 0>>)
+OnLogTruncate(e) == Logs(e.pid, "truncation", e.lsn)
+
+\* The WAL record of a truncation is durable before the file is cut.
+TruncationIsDurable(e) == \A r \in ahead : r.proc = e.pid => NotAfter(r.lsn, e.flushed)
+
+OnTruncated(e) ==
+    /\ TruncationIsDurable(e) /\ CaughtUp(e.pid, "truncation")
+    /\ OnDisk /\ UNCHANGED <<changes, number>>
 
 -----------------------------------------------------------------------------
 (* Checkpoints *)
 
+Awaiting(kinds) == ahead' = {[r EXCEPT !.awaited = r.what \in kinds] : r \in ahead}
+
+\* A checkpoint waits for a change that is logged but not yet made: for a hint or
+\* a truncation logged before its redo point, which recovery would not replay,
+\* and for a truncation that may have discarded pages it should have written.
+WaitedForChanges == \A r \in ahead : ~r.awaited
+
+OnCheckpointRedo(e) ==
+    /\ Awaiting({"hint", "truncation"})
+    /\ number' = IF number = "reserved" THEN "expiring" ELSE number
+    /\ OnDisk /\ UNCHANGED changes
+
 OnCheckpointBegin(e) == BeginCheckpoint(permanent \/ e.unlogged_too, {}) /\ UNCHANGED own
-OnCheckpointSync(e) == SyncCheckpoint /\ UNCHANGED own
+
+OnCheckpointSync(e) ==
+    /\ WaitedForChanges /\ SyncCheckpoint /\ Awaiting({"truncation"})
+    /\ changes' = AfterCollecting(changes) /\ UNCHANGED <<memory, number>>
+
+\* pg_control names a checkpoint only once its WAL record is durable.
+RecordIsDurable(e) == NotAfter(e.lsn, Flushed(e))
+
+\* With fsync off, nothing is promised of the changes so far.
+OnCheckpointEnd(e) ==
+    /\ WaitedForChanges /\ RecordIsDurable(e)
+    /\ e.fsync => RequestsServed(changes)
+    /\ e.fsync /\ e.shutdown => NothingUnsynced(changes)
+    /\ changes' = IF e.fsync THEN changes ELSE {}
+    /\ number' = IF number = "expiring" THEN "free" ELSE number
+    /\ OnDisk /\ UNCHANGED ahead
 
 \* MarkBufferDirty reports after its compare-and-swap, so BufferSync can see
 \* the flag first.

@@ -6,5 +6,5 @@ No == FALSE
 Always(f) == TRUE
 
 FileVanishes == pc = "absent"
-SyncsSeveral == todo = Files /\ owed = Files
+SyncsSeveral == todo = Files /\ {c.segment : c \in {c \in changes : c.stage = "due"}} = Files
 =============================================================================

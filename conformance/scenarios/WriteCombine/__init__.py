@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pgspec.server import Lab, Node, Settings
 
 BEFORE_SYNC_REQUEST = "md-write-before-sync-request"
+BEFORE_FSYNC = "sync-before-fsync"
 
 # Few processes, so that even this pool leaves each of them enough pins to combine.
 SMALL_POOL: Settings = {
@@ -37,10 +38,11 @@ def untraced(lab: Lab, settings: Settings | None = None) -> Node:
     return node.start("-c", "protocol_trace=")
 
 
-def start_tracing(node: Node) -> None:
+def start_tracing(node: Node, settings: Settings | None = None) -> None:
     """Restart with an empty pool, and with no hint bit left to set in the catalogs."""
     node.sql("vacuum freeze")
     node.stop()
+    node.configure(settings or {})
     node.start()
 
 

@@ -34,4 +34,6 @@ def run(lab: Lab) -> None:
         for database in ("template1", "clone", "postgres"):
             primary.sql(FILL, database=database)
             primary.expect("select count(*) from scratch", rows, database=database)
+        if rows == 2:
+            primary.sql("drop database clone")
         primary.stop()
