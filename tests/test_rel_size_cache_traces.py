@@ -125,6 +125,11 @@ def scan_for_few_blocks(trace):
     return event
 
 
+def copy_never_synced(trace):
+    trace.events.remove(trace.find("Sync", rel=trace.find("Copy")["rel"]))
+    return trace.find("RecoveryEnd")
+
+
 def startup_dies(trace):
     start = trace.find("RecoveryStart")
     fatal = {"event": "Error", "panic": False, "raised_in": "copy_file", "message": "File exists"}
@@ -158,6 +163,7 @@ def startup_aborts(trace):
         ("crash-recovery", heap_cut_for_the_map, "no-step", "CutsAsLogged"),
         ("crash-recovery", probe_gives_up, "no-step", "GivesUpOnDamage"),
         ("crash-recovery", scan_for_few_blocks, "no-step", "ScanIsJustified"),
+        ("files-ahead", copy_never_synced, "no-step", "CopyIsDurable"),
         ("unlogged", startup_dies, "property", "ReplayNeverFails"),
         ("standby-restart", startup_aborts, "property", "ReplayNeverFails"),
     ],

@@ -17,8 +17,11 @@
 (***************************************************************************)
 EXTENDS RelStorage, Logged, FiniteSets
 
-\* How many events killed processes have left unfinished since the last Start.
-VARIABLE unfinished
+VARIABLES
+    \* How many events killed processes have left unfinished since the last Start.
+    unfinished,
+    \* Whether this is the copy of an INIT fork, which nothing will sync as yet.
+    unsynced
 
 ByFork(a) == [main |-> a[1], fsm |-> a[2], vm |-> a[3], init |-> a[4]]
 
@@ -29,9 +32,9 @@ Unseen == ByFork(<<2147483647, 2147483647, 2147483647, 2147483647>>)
 TraceInit ==
     /\ nblocks = Unseen /\ cached = NothingCached /\ pool = NoBuffers /\ visible = {}
     /\ redo = NoRecord /\ inRedo = FALSE /\ phase = "down" /\ damaged = FALSE /\ failure = ""
-    /\ unfinished = 0
+    /\ unfinished = 0 /\ unsynced = FALSE
 
-SameBeliefs == UNCHANGED <<cached, visible, unfinished>>
+SameBeliefs == UNCHANGED <<cached, visible, unfinished, unsynced>>
 Nothing == SameStorage /\ SameBeliefs
 
 FirstLook(e) == nblocks = Unseen /\ ReplaceFiles(ByFork(e.size)) /\ SameBeliefs
@@ -40,7 +43,7 @@ FirstLook(e) == nblocks = Unseen /\ ReplaceFiles(ByFork(e.size)) /\ SameBeliefs
 FilesAgree(e) == Agrees("size", nblocks', ByFork(e.size))
 
 \* The cache is read off the event, for CachedSizeExact to judge.
-Believes(c, bits) == cached' = c /\ visible' = bits /\ UNCHANGED unfinished
+Believes(c, bits) == cached' = c /\ visible' = bits /\ UNCHANGED <<unfinished, unsynced>>
 Observed(e) == FilesAgree(e) /\ Believes(ByFork(e.cached), visible)
 
 \* Of the visibility bits only the last is logged: no property needs more.
@@ -51,7 +54,9 @@ ObservedWithBits(e) ==
 -----------------------------------------------------------------------------
 (* The server's life cycle *)
 
-OnStart(e) == LoseMemory /\ cached' = NothingCached /\ visible' = {} /\ unfinished' = 0
+OnStart(e) ==
+    /\ LoseMemory /\ cached' = NothingCached /\ visible' = {}
+    /\ unfinished' = 0 /\ unsynced' = FALSE
 OnStop(e) == Nothing
 
 \* Processes carry on for a moment after this.  The next Start wipes memory.
@@ -63,7 +68,8 @@ OnCrash(e) ==
 \* Every other event is written before another process can see its effect,
 \* but a process may be killed between evicting a buffer and saying so.  The
 \* startup process then rightly truncates or unlinks over that buffer.
-OnUnfinished(e) == SameStorage /\ unfinished' = unfinished + 1 /\ UNCHANGED <<cached, visible>>
+OnUnfinished(e) ==
+    SameStorage /\ unfinished' = unfinished + 1 /\ UNCHANGED <<cached, visible, unsynced>>
 
 EvictedUnreported(f, from) ==
     /\ unfinished > 0
@@ -71,10 +77,21 @@ EvictedUnreported(f, from) ==
        /\ Cardinality(gone) <= unfinished
        /\ InvalidateBuffers([g \in Forks |-> IF g = f THEN gone ELSE {}])
        /\ unfinished' = unfinished - Cardinality(gone)
-    /\ UNCHANGED <<cached, visible>>
+    /\ UNCHANGED <<cached, visible, unsynced>>
 
 OnRecoveryStart(e) == StartRecovery(Unseen) /\ SameBeliefs
-OnRecoveryEnd(e) == EndRecovery(nblocks # Unseen /\ Exists("init")) /\ SameBeliefs
+
+\* These two name a file by its inode, so each copy has a state of its own.
+Unsynced(is) == SameStorage /\ unsynced' = is /\ UNCHANGED <<cached, visible, unfinished>>
+OnCopy(e) == Recovering /\ Unsynced(TRUE)
+OnSync(e) == Unsynced(FALSE)
+
+\* The copy of an INIT fork is synced, or the checkpointer is asked to sync it.
+\* Otherwise a power cut after the next clean shutdown can lose the main fork.
+CopyIsDurable == ~unsynced
+
+OnRecoveryEnd(e) ==
+    CopyIsDurable /\ EndRecovery(nblocks # Unseen /\ Exists("init")) /\ SameBeliefs
 
 BeforeInspect(e) == FirstLook(e)
 OnInspect(e) == SameStorage /\ ObservedWithBits(e)

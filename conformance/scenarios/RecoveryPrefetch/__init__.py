@@ -11,6 +11,8 @@ from pgspec.server import Lab, Node, Settings
 # Unless a scenario asks for them, hint bits bring no page images.
 _INITDB = ("--wal-segsize=1", "--no-data-checksums")
 
+CLONE = "create database clone oid 20000 strategy file_copy"
+
 
 def started_primary(lab: Lab, settings: Settings | None = None) -> Node:
     """A running primary that keeps its WAL."""
@@ -25,6 +27,13 @@ def restored_copy(lab: Lab, primary: Node, settings: Settings) -> Node:
     node.write("recovery.signal")
     primary.start()
     return node
+
+
+def reload(node: Node, name: str, value: str) -> None:
+    """Change a setting of a running server."""
+    node.configure({name: value})
+    node.sql("select pg_reload_conf()")
+    node.wait_until("select current_setting(%s) = %s", name, value)
 
 
 def table(name: str, pages: int) -> list[str]:
@@ -47,7 +56,7 @@ def update(name: str, pages: Iterable[int]) -> list[str]:
 
 def reshape(primary: Node) -> None:
     """Create, truncate and replace files, and then change them. Needs `prepare_to_reshape`."""
-    primary.sql("drop database clone", _CLONE)
+    primary.sql("drop database clone", CLONE)
     primary.sql(*update("copied", range(3)), database="clone")
     primary.sql("delete from shrunk where id >= 2", "vacuum shrunk", fill("shrunk", 2, 4))
     primary.sql("truncate emptied", fill("emptied", 0, 2), *update("emptied", range(2)))
@@ -56,7 +65,4 @@ def reshape(primary: Node) -> None:
 def prepare_to_reshape(primary: Node) -> None:
     """Make the tables and the database that `reshape` needs."""
     primary.sql(*table("copied", 3), database="template1")
-    primary.sql(_CLONE, *table("shrunk", 6), *table("emptied", 2))
-
-
-_CLONE = "create database clone oid 20000 strategy file_copy"
+    primary.sql(CLONE, *table("shrunk", 6), *table("emptied", 2))

@@ -1,7 +1,8 @@
 """Archive recovery without page images looks past records that create, cut and replace files."""
 
-from pgspec.server import Lab, Misbehaved
+from pgspec.server import Lab, Misbehaved, Node
 from scenarios.RecoveryPrefetch import (
+    CLONE,
     prepare_to_reshape,
     reshape,
     restored_copy,
@@ -21,14 +22,18 @@ EXPECT = [
 ]
 
 _REFUSAL = "recovery ended before configured recovery target was reached"
+# More blocks than the prefetcher looks ahead by.
+_LONG = 70
 
 
 def run(lab: Lab) -> None:
     primary = started_primary(lab, {"full_page_writes": False})
     prepare_to_reshape(primary)
     primary.sql(*table("cold", 6))
+    primary.sql(*table("long", _LONG), database="template1")
     restored = restored_copy(lab, primary, {})
     reshape(primary)
+    _copy_twice(primary)
     primary.sql(*update("cold", [*range(6), *range(6)]))
     primary.stop()
 
@@ -43,3 +48,9 @@ def run(lab: Lab) -> None:
     restored.start().wait_until("select not pg_is_in_recovery()")
     restored.expect("select sum(k) from cold", 12)
     restored.expect("select count(*) from shrunk", 4)
+
+
+def _copy_twice(primary: Node) -> None:
+    """Replay passes the first copy while the prefetcher is at the changes to the second."""
+    primary.sql("drop database clone", CLONE, "drop database clone", CLONE)
+    primary.sql("update long set k = 1", database="clone")

@@ -4,6 +4,7 @@ from pgspec.server import Lab, Node
 from scenarios.PipelineRedo import pipeline
 from scenarios.RecoveryPrefetch import (
     prepare_to_reshape,
+    reload,
     reshape,
     started_primary,
     table,
@@ -45,25 +46,19 @@ def run(lab: Lab) -> None:
     primary.sql(*update("cold", [*range(PAGES), *range(PAGES)]))
     _release(standby, primary)
 
-    _reload(standby, "recovery_prefetch", "off")
+    reload(standby, "recovery_prefetch", "off")
     primary.sql(*update("unheeded", range(2)))
     standby.catch_up(primary)
-    _reload(standby, "recovery_prefetch", "try")
+    reload(standby, "recovery_prefetch", "try")
 
     standby.sql("checkpoint")
     standby.kill()
-    _reload(primary, "full_page_writes", "on")
+    reload(primary, "full_page_writes", "on")
     primary.sql("checkpoint", *update("imaged", [*range(PAGES), *range(PAGES)]))
     standby.start().catch_up(primary)
     standby.promote()
     standby.expect("select sum(k) from cold", 2 * PAGES)
     standby.expect("select sum(k) from imaged", 2 * PAGES)
-
-
-def _reload(node: Node, name: str, value: str) -> None:
-    node.configure({name: value})
-    node.sql("select pg_reload_conf()")
-    node.wait_until("select current_setting(%s) = %s", name, value)
 
 
 def _hold(standby: Node) -> None:

@@ -4,6 +4,18 @@ A trace has two events for every WAL record, so tables are set up before the che
 recovery starts from, and have one row to a page.
 """
 
+from pathlib import Path
+
+import psycopg
+
+from pgspec.server import Lab, Misbehaved, Node
+from pgspec.server.node import Connection
+
+BLOCK = 8192
+SEGMENT = "select pg_size_bytes(current_setting('segment_size'))"
+# Makes all WAL so far reach a standby, or survive a crash.
+FLUSH = "select pg_logical_emit_message(false, '', '', true)"
+
 # The full-scan threshold is a 32nd of the pool: 16 blocks.
 SMALL_POOL = {"shared_buffers": "4MB"}
 
@@ -39,3 +51,30 @@ def has_fsm(size: list[int]) -> bool:
 def has_vm(size: list[int]) -> bool:
     """For `size` in an event: the visibility map is not empty."""
     return size[2] > 0
+
+
+def has_our_series(lab: Lab) -> bool:
+    """Only then is a fault of 18.6 provoked, which is no fault of a patch under review."""
+    return b"scanned the whole buffer pool" in (lab.programs.bindir / "postgres").read_bytes()
+
+
+def file_of(node: Node, name: str, suffix: str = "") -> Path:
+    """A file of a table, such as its "_fsm" or its segment ".1"."""
+    return node.path(node.value("select pg_relation_filepath(%s)", name) + suffix)
+
+
+def sees(session: Connection, query: str, wanted: object) -> None:
+    """As `Node.expect`, for a session that has cached what it saw before."""
+    if (rows := session.execute(query.encode()).fetchall()) != [(wanted,)]:
+        raise Misbehaved(f"a session answered {rows!r}, not {wanted!r}, to: {query}")
+
+
+def refuses(session: Connection, query: str) -> None:
+    """Raise `Misbehaved` unless the query fails."""
+    try:
+        rows = session.execute(query.encode()).fetchall()
+    except psycopg.ProgrammingError:
+        raise
+    except psycopg.Error:
+        return
+    raise Misbehaved(f"a session answered {rows!r}, and raised no error, to: {query}")

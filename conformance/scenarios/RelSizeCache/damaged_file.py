@@ -1,24 +1,32 @@
-"""A standby replays the drop of a table whose FSM it cannot open."""
+"""A standby replays the drops of tables whose FSM it cannot open, or is too big."""
+
+import os
 
 from pgspec.server import Lab
-from scenarios.RelSizeCache import SMALL_POOL, table
+from scenarios.RelSizeCache import BLOCK, SEGMENT, SMALL_POOL, file_of, table
 
 TRACED = "standby"
-EXPECT = [{"event": "RedoEnd", "kind": "drop"}]
+EXPECT = [{"event": "Load", "fork": "fsm"}, {"event": "RedoEnd", "kind": "drop"}]
 EXPECT_OF = {
     "base": [{"event": "Scan"}],
     "traced": [{"event": "Probe", "nblocks": -1}, {"event": "ChooseScan"}],
 }
 
+_TABLES = ("unreadable", "oversized")
+
 
 def run(lab: Lab) -> None:
     primary = lab.initdb("primary", SMALL_POOL).start()
-    primary.sql(*table("doomed", 2), "vacuum doomed")
-    path = primary.value("select pg_relation_filepath('doomed')")
+    primary.sql("create extension pg_freespacemap")
+    for name in _TABLES:
+        primary.sql(*table(name, 2), f"vacuum {name}")
     standby = lab.basebackup("standby", primary).start()
-    standby.expect("select count(*) from doomed", 2)
+    for name in _TABLES:
+        standby.sql(f"select from {name}", f"select * from pg_freespace('{name}')")
 
-    (standby.datadir / f"{path}_fsm").chmod(0)
-    primary.sql("truncate doomed")
-    standby.catch_up(primary)
-    standby.expect("select count(*) from doomed", 0)
+    file_of(standby, "unreadable", "_fsm").chmod(0)
+    os.truncate(file_of(standby, "oversized", "_fsm"), standby.value(SEGMENT) + BLOCK)
+    for name in _TABLES:
+        primary.sql(f"truncate {name}")
+        standby.catch_up(primary)
+        standby.expect(f"select count(*) from {name}", 0)
