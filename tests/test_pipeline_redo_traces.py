@@ -1,5 +1,7 @@
 """Doctored traces of recovery are rejected, at the right event and for the right reason."""
 
+from itertools import pairwise
+
 import pytest
 
 from pgspec.explain import text
@@ -125,7 +127,9 @@ def unflushed_record(trace):
 def applied_while_paused(trace):
     paused = trace.find("Pause", state="confirmed")
     trace.events = [
-        e for e in trace.events if e["event"] not in ("Pause", "Promote") or e is paused
+        e
+        for e in trace.events
+        if e["event"] not in ("Pause", "Promote") or e["seq"] <= paused["seq"]
     ]
     return after(trace, paused, "ApplyBegin")
 
@@ -224,6 +228,147 @@ def granted_again_at_once(trace):
     return trace.insert_after(resume, trace.find("Grant"))
 
 
+def without(trace, name):
+    trace.events = [event for event in trace.events if event["event"] != name]
+
+
+def not_synced_after_a_crash(trace):
+    without(trace, "SyncAll")
+    return trace.find("Begin")
+
+
+def start_not_recorded(trace):
+    begin = trace.find("Begin")
+    trace.events.remove(last_before(trace, begin, "Control"))
+    return begin
+
+
+def archive_recovery_at_once(trace):
+    begin = trace.find("Begin", mode="crash")
+    control = last_before(trace, begin, "Control")
+    control["min_rec"], begin["mode"] = control["redo"], "standby"
+    return begin
+
+
+def control_file_unlocked(trace):
+    return trace.insert_after(trace.find("EnterArchive"), trace.find("Unlocked"))
+
+
+def point_set_in_crash_recovery(trace):
+    applied = trace.find("ApplyEnd")
+    return trace.insert_after(applied, trace.find("Control") | {"min_rec": applied["end"]})
+
+
+def point_of_the_switch_unwritten(trace):
+    trace.events.remove(after(trace, trace.find("EnterArchive"), "Control"))
+    return trace.find("Consistent")
+
+
+def point_moves_back(trace):
+    control = after(trace, trace.find("Consistent"), "Control")
+    return trace.insert_after(control, control | {"min_rec": moved(control["min_rec"], -8)})
+
+
+def backup_forgotten_too_soon(trace):
+    event = trace.find("Control", backup=False)
+    event["min_rec"] = event["redo"]
+    return event
+
+
+def restartpoint_beyond_the_point(trace):
+    controls = [event for event in trace.events if event["event"] == "Control"]
+    earlier, event = [pair for pair in pairwise(controls) if pair[0]["redo"] != pair[1]["redo"]][1]
+    event["min_rec"] = earlier["min_rec"]
+    return event
+
+
+def settings_beyond_the_point(trace):
+    first = trace.find("ControlDetail")["settings"]
+    event = trace.find("ControlDetail", settings=lambda settings: settings != first)
+    control = last_before(trace, event, "Control")
+    control["min_rec"] = last_before(trace, control, "Control")["min_rec"]
+    return event
+
+
+def point_outlives_recovery(trace):
+    finish = trace.find("Finish")
+    event = after(trace, finish, "Control", min_rec="0/0")
+    event["min_rec"] = finish["end"]
+    return event
+
+
+def point_on_the_old_timeline(trace):
+    event = trace.find("ControlDetail", min_rec_tli=2)
+    event["min_rec_tli"] = 1
+    return event
+
+
+def point_met_on_another_timeline(trace):
+    begin = trace.find("Begin", target="time")
+    last_before(trace, begin, "ControlDetail")["min_rec_tli"] = 2
+    return after(trace, begin, "ApplyBegin", end=last_before(trace, begin, "Control")["min_rec"])
+
+
+def older_timeline_read(trace):
+    last = trace.find("Segment", tli=2)
+    onward = {"tli": 1, "from": last["to"], "to": moved(last["to"], 2**20)}
+    return trace.insert_after(last, last | onward)
+
+
+def flushed_unsynced(trace):
+    without(trace, "SyncWal")
+    return trace.find("Flush")
+
+
+def confirmed_unasked(trace):
+    trace.events.remove(trace.find("Pause", state="requested"))
+    return trace.find("Pause", state="confirmed")
+
+
+def confirmation_undone(trace):
+    return trace.insert_after(trace.find("Pause", state="confirmed"), trace.find("Pause"))
+
+
+def unsent(trace, step):
+    event = after(trace, step, "Wake", pid=step["pid"])
+    event["sent"] = False
+    return event
+
+
+def resumed_in_silence(trace):
+    return unsent(trace, trace.find("Pause", state="none"))
+
+
+def granted_in_silence(trace):
+    return unsent(trace, trace.find("Grant"))
+
+
+def yielded_in_silence(trace):
+    return unsent(trace, trace.find("Yield"))
+
+
+def wakeup_used_up(trace):
+    return unsent(trace, trace.find("Resume"))
+
+
+def lease_beyond_the_file(trace):
+    event = trace.find("Grant")
+    event["limit"] = moved(last_before(trace, event, "Segment")["to"], 8)
+    return event
+
+
+def sleeps_with_all_released(trace):
+    accept = trace.find("Accept")
+    idle = {"published": 0, "released": 0, "waits": True}
+    return trace.insert_after(accept, trace.find("Publish") | idle)
+
+
+def valid_record_refused(trace):
+    resume = trace.find("Resume", reason="oversized")
+    resume["reason"] = "invalid"
+    return after(trace, resume, "Read")
+
+
 @pytest.mark.parametrize(
     ("scenario", "change", "name"),
     [
@@ -258,6 +403,30 @@ def granted_again_at_once(trace):
         ("torn-record", released_at_take, "ReleasesOnlyApplied"),
         ("torn-record", read_during_a_lease, "SingleReader"),
         ("torn-record", granted_again_at_once, "LastLeaseIsOver"),
+        ("early-restartpoint", not_synced_after_a_crash, "SyncedAfterCrash"),
+        ("early-restartpoint", start_not_recorded, "StartIsRecorded"),
+        ("early-restartpoint", archive_recovery_at_once, "CrashRecoveryFirst"),
+        ("early-restartpoint", control_file_unlocked, "NeedsNoLock"),
+        ("early-restartpoint", point_set_in_crash_recovery, "NoPointInCrashRecovery"),
+        ("early-restartpoint", point_of_the_switch_unwritten, "PointIsDurable"),
+        ("restartpoints", point_moves_back, "NeverBack"),
+        ("restartpoints", backup_forgotten_too_soon, "CoversBackup"),
+        ("restartpoints", restartpoint_beyond_the_point, "CoversRestartpoint"),
+        ("restartpoints", settings_beyond_the_point, "CoversSettings"),
+        ("busy-standby", point_outlives_recovery, "CheckpointClearsPoint"),
+        ("torn-failover", point_on_the_old_timeline, "PointHasItsTimeline"),
+        ("exact-targets", point_met_on_another_timeline, "MeetsPointOnItsTimeline"),
+        ("abandoned-timeline", older_timeline_read, "NeverOlder"),
+        ("busy-standby", flushed_unsynced, "IsSynced"),
+        ("busy-standby", confirmed_unasked, "PauseInOrder"),
+        ("busy-standby", confirmation_undone, "PauseInOrder"),
+        ("busy-standby", resumed_in_silence, "WakesWhoWaits"),
+        ("busy-standby", granted_in_silence, "WakesWhoWaits"),
+        ("busy-standby", yielded_in_silence, "WakesWhoWaits"),
+        ("busy-standby", wakeup_used_up, "WakesWhoWaits"),
+        ("exact-targets", lease_beyond_the_file, "InOpenFile"),
+        ("torn-record", sleeps_with_all_released, "HasReasonToWait"),
+        ("torn-record", valid_record_refused, "ReadersAgree"),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )

@@ -14,15 +14,18 @@
 (* all decided from those.  As in the models, a record is known by the LSN *)
 (* at which it ends.                                                       *)
 (*                                                                         *)
+(* An older server has no Found, ControlDetail, Segment, Unlocked, Wake or *)
+(* Sync events.  The rules that need them do not apply to its traces.      *)
+(*                                                                         *)
 (* Left out:                                                               *)
-(*  - Latches, sleeps and signal barriers: a trace shows no liveness.      *)
+(*  - Sleeps and signal barriers: a trace shows no liveness.  Of a wakeup, *)
+(*    it shows only that the process which owed it has sent one.           *)
 (*  - What a record does, and its bytes beyond its length, xid and rmgr.   *)
 (*  - WAL that was in the archive alone, and that recovery never fetched.  *)
-(*  - Where redo should begin, in which mode, towards which timeline, and  *)
-(*    where a base backup ends; minRecoveryPoint until then, and its TLI.  *)
+(*  - Where redo should begin, towards which timeline, and where a base    *)
+(*    backup ends; minRecoveryPoint until then.                            *)
 (*  - Pages that were written before the trace began, or outside recovery. *)
-(*  - Updates of minRecoveryPoint that guard no page and no file.          *)
-(*  - All that follows the end of redo, such as the new timeline's files.  *)
+(*  - The files of a database or tablespace, and those of a new timeline.  *)
 (*  - Any queue of a patch's own, which has no trace points.               *)
 (***************************************************************************)
 EXTENDS Integers, Logged
@@ -38,10 +41,12 @@ VARIABLES
     given,      \* what this recovery began with, and its target
     next,       \* the record that pg_waldump has after the last one applied
     stopAt,     \* the last LSN that the target admits, or 0 until that is known
-    control,    \* pg_control as last written
+    forkAt,     \* where replay last left a timeline, or 0
+    control,    \* pg_control as it was found, and as last written
     reader,     \* ReadRecord's position and abortedRecPtr
-    stream,     \* whether the open file is being streamed, and what is flushed
-    slots       \* the ring's size, the first position needed, the newest record
+    stream,     \* the open file, whether it is being streamed, and what is flushed
+    slots,      \* the ring's size, the first position needed, the newest record
+    wakeups     \* who waits for the other end of the ring, and who owes a wakeup
 
 NoRecord == Redo!NoRecord
 Beyond == 2147483647
@@ -49,22 +54,31 @@ Beyond == 2147483647
 NothingGiven == [requested |-> "none", signalFile |-> FALSE, minRec |-> 0, target |-> "none"]
 NoSlots == [capacity |-> 0, needed |-> 0, newest |-> 0]
 Idle == Redo!Start(NoRecord, "crash", 0, 0, 0)
-NoControl == [minRec |-> 0, backup |-> FALSE]
-ReaderAt(lsn) == [lsn |-> lsn, aborted |-> 0, failed |-> FALSE, mustRead |-> FALSE]
-NoStream == [open |-> FALSE, tli |-> 0, flushed |-> 0]
+NoControl == [found |-> "unknown", hadPoint |-> FALSE, allSynced |-> FALSE, written |-> FALSE,
+              redo |-> 0, minRec |-> 0, tli |-> 0, backup |-> FALSE, settings |-> <<>>]
+ReaderAt(lsn) == [lsn |-> lsn, aborted |-> 0, failed |-> FALSE, mustRead |-> FALSE, refused |-> 0]
+NoStream == [open |-> FALSE, tli |-> 0, flushed |-> 0, synced |-> FALSE,
+             fileTLI |-> 0, from |-> 0, to |-> Beyond]
+NoWakeups == [attached |-> FALSE, startupWaits |-> FALSE, producerWaits |-> FALSE, owed |-> {}]
 
 TraceInit ==
     /\ redo = Idle /\ lease = Ring!NoLease /\ pause = "none" /\ promote = FALSE
-    /\ given = NothingGiven /\ next = NoRecord /\ stopAt = 0 /\ control = NoControl
-    /\ reader = ReaderAt(0) /\ stream = NoStream /\ slots = NoSlots
+    /\ given = NothingGiven /\ next = NoRecord /\ stopAt = 0 /\ forkAt = 0 /\ control = NoControl
+    /\ reader = ReaderAt(0) /\ stream = NoStream /\ slots = NoSlots /\ wakeups = NoWakeups
 
 requests == <<pause, promote>>
-facts == <<given, next, stopAt>>
-pipeline == <<lease, slots>>
+facts == <<given, next, stopAt, forkAt>>
+pipeline == <<lease, slots, wakeups>>
 Nothing == UNCHANGED <<redo, requests, facts, control, reader, stream, pipeline>>
 
 Begun == given.requested # "none"
 Recovering == Begun /\ ~Redo!Ended(redo)
+InArchiveRecovery == Recovering /\ redo.mode # "crash"
+Detailed == control.found # "unknown"
+
+ControlBecomes(c) == control' = c /\ UNCHANGED <<redo, requests, facts, reader, stream, pipeline>>
+StreamBecomes(s) == stream' = s /\ UNCHANGED <<redo, requests, facts, control, reader, pipeline>>
+Owing(pid, owes) == IF owes THEN wakeups.owed \cup {pid} ELSE wakeups.owed \ {pid}
 
 -----------------------------------------------------------------------------
 (* The server's life cycle.  Each event is written before its effect can   *)
@@ -74,11 +88,39 @@ Recovering == Begun /\ ~Redo!Ended(redo)
 OnStart(e) ==
     /\ redo' = IF Redo!Ended(redo) THEN Idle ELSE Redo!WritePage(Idle, redo.newestPage)
     /\ lease' = Ring!NoLease /\ pause' = "none" /\ promote' = FALSE
-    /\ given' = NothingGiven /\ next' = NoRecord /\ stopAt' = 0 /\ control' = NoControl
-    /\ reader' = ReaderAt(0) /\ stream' = NoStream /\ slots' = NoSlots
+    /\ given' = NothingGiven /\ next' = NoRecord /\ stopAt' = 0 /\ forkAt' = 0 /\ control' = NoControl
+    /\ reader' = ReaderAt(0) /\ stream' = NoStream /\ slots' = NoSlots /\ wakeups' = NoWakeups
 OnStop(e) == Nothing
 OnCrash(e) == Nothing
 OnUnfinished(e) == Nothing
+
+OnFound(e) == ControlBecomes([control EXCEPT !.found = e.state, !.hadPoint = e.has_point])
+OnSyncAll(e) == ControlBecomes([control EXCEPT !.allSynced = TRUE])
+
+\* Shared state changes under its lock.  Only the first write of pg_control
+\* needs none, as nothing else is at work yet.
+NeedsNoLock(e) == e.lock = "ControlFileLock" /\ ~control.written
+
+OnUnlocked(e) == NeedsNoLock(e) /\ Nothing
+
+\* A step that ends the wait of another process is followed by a wakeup.
+WakesWhoWaits(e) == e.pid \in wakeups.owed => e.sent
+
+OnWake(e) ==
+    /\ WakesWhoWaits(e)
+    /\ wakeups' = [wakeups EXCEPT !.owed = @ \ {e.pid},
+                                  !.producerWaits = @ /\ ~(e.sent /\ e.proc = "startup")]
+    /\ UNCHANGED <<redo, requests, facts, control, reader, stream, lease, slots>>
+
+\* After a crash, all files are synced before redo builds on what they hold.
+SyncedAfterCrash == control.found = "crashed" => control.allSynced
+
+\* Before redo, pg_control is written, with a minRecoveryPoint if this is archive recovery.
+StartIsRecorded(e) == control.written /\ (Detailed /\ e.mode # "crash" => control.minRec # 0)
+
+\* Nothing says how new a crashed primary's pages are, so all of pg_wal is replayed first.
+CrashRecoveryFirst(e) ==
+    control.found = "crashed" /\ ~control.hadPoint /\ ~control.backup => e.mode = "crash"
 
 \* Redo begins once for each start of the server.
 NotYetBegun == ~Begun
@@ -89,14 +131,14 @@ OnDisk(e) == Redo!Max(IF control.backup THEN 0 ELSE redo.newestPage,
                       IF e.mode = "crash" THEN 0 ELSE control.minRec)
 
 OnBegin(e) ==
-    /\ NotYetBegun
+    /\ NotYetBegun /\ SyncedAfterCrash /\ StartIsRecorded(e) /\ CrashRecoveryFirst(e)
     /\ redo' = Redo!Start([tli |-> e.tli, lsn |-> e.lsn], e.mode, e.target_tli, control.minRec,
                           OnDisk(e))
     /\ given' = [requested |-> e.requested, signalFile |-> e.signal_file, minRec |-> control.minRec,
                  target |-> e.target, inclusive |-> e.inclusive, lsn |-> e.target_lsn,
                  xid |-> e.target_xid, time |-> e.target_time, name |-> e.target_name]
     /\ reader' = ReaderAt(e.lsn) /\ pause' = "none"
-    /\ UNCHANGED <<promote, next, stopAt, control, stream, pipeline>>
+    /\ UNCHANGED <<promote, next, stopAt, forkAt, control, stream, pipeline>>
 
 -----------------------------------------------------------------------------
 (* The WAL, and what the recovery target makes of it *)
@@ -123,7 +165,7 @@ OnWal(e) ==
     ELSE /\ next' = RecordOf(e)
          /\ stopAt' = IF stopAt # 0 \/ ~IsTarget(e) THEN stopAt
                       ELSE IF TargetIsApplied THEN e.end ELSE redo.last.lsn
-         /\ UNCHANGED <<redo, requests, given, control, reader, stream, pipeline>>
+         /\ UNCHANGED <<redo, requests, given, forkAt, control, reader, stream, pipeline>>
 
 -----------------------------------------------------------------------------
 (* Reading *)
@@ -136,27 +178,43 @@ Flushed == IF stream.open THEN stream.flushed ELSE Beyond
 OnOpen(e) ==
     /\ SingleReader
     /\ stream' = [stream EXCEPT !.open = e.streamed]
-    /\ UNCHANGED <<redo, requests, facts, control, reader, pipeline>>
+    /\ reader' = [reader EXCEPT !.refused = 0]
+    /\ UNCHANGED <<redo, requests, facts, control, pipeline>>
+
+\* Reading does not go on from a timeline's segment into one of an older timeline.
+NeverOlder(e) == e.from > stream.from => e.tli >= stream.fileTLI
+
+OnSegment(e) ==
+    NeverOlder(e) /\ StreamBecomes([stream EXCEPT !.fileTLI = e.tli, !.from = e.from, !.to = e.to])
+
+OnSyncWal(e) == StreamBecomes([stream EXCEPT !.synced = TRUE])
+
+\* WAL is synced before it is reported as flushed.
+IsSynced == Detailed => stream.synced
 
 \* No WAL arrives once recovery has ended.
 StillReceiving == ~Redo!Ended(redo)
 
 \* A new walreceiver starts over at the beginning of a segment.
 OnFlush(e) ==
-    /\ StillReceiving
-    /\ stream' = [stream EXCEPT !.tli = e.tli,
+    /\ StillReceiving /\ IsSynced
+    /\ stream' = [stream EXCEPT !.tli = e.tli, !.synced = FALSE,
                                 !.flushed = IF e.tli = stream.tli THEN Redo!Max(@, e.lsn) ELSE e.lsn]
     /\ UNCHANGED <<redo, requests, facts, control, reader, pipeline>>
 
+\* What the producer has found invalid within its lease is invalid for the startup process too.
+ReadersAgree(e) == e.end > reader.refused
+
 OnRead(e) ==
-    /\ SingleReader
-    /\ reader' = [reader EXCEPT !.lsn = e.end, !.failed = FALSE, !.mustRead = FALSE]
+    /\ SingleReader /\ ReadersAgree(e)
+    /\ reader' = [reader EXCEPT !.lsn = e.end, !.failed = FALSE, !.mustRead = FALSE, !.refused = 0]
     /\ UNCHANGED <<redo, requests, facts, control, stream, pipeline>>
 
 \* Only recovery without a signal file writes on after a torn record, and must mark it.
 OnNoRecord(e) ==
     /\ SingleReader
-    /\ reader' = [reader EXCEPT !.failed = TRUE, !.aborted = IF given.signalFile THEN 0 ELSE e.aborted]
+    /\ reader' = [reader EXCEPT !.failed = TRUE, !.refused = 0,
+                                !.aborted = IF given.signalFile THEN 0 ELSE e.aborted]
     /\ UNCHANGED <<redo, requests, facts, control, stream, pipeline>>
 
 \* The mode and the timeline change only once all that was read is applied.
@@ -192,10 +250,16 @@ BetweenRecords == Recovering /\ ~Redo!Applying(redo)
 \* A record that is being streamed is applied only once it is flushed.
 IsFlushed(e) == e.lsn + e.len <= Flushed
 
+\* Replay reaches minRecoveryPoint on that point's own timeline.
+MeetsPointOnItsTimeline(e) ==
+    redo.last.lsn < control.minRec /\ control.minRec <= e.end /\ Detailed /\ redo.mode # "crash"
+        => Agrees("tli", control.tli, e.tli)
+
 OnApplyBegin(e) ==
-    /\ BetweenRecords /\ IsFlushed(e)
+    /\ BetweenRecords /\ IsFlushed(e) /\ MeetsPointOnItsTimeline(e)
     /\ redo' = Redo!ApplyBegin(redo, RecordOf(e))
-    /\ UNCHANGED <<requests, facts, control, reader, stream, pipeline>>
+    /\ forkAt' = IF e.tli = redo.last.tli THEN forkAt ELSE redo.last.lsn
+    /\ UNCHANGED <<requests, given, next, stopAt, control, reader, stream, pipeline>>
 
 \* Redo ends with the record that it began with.
 SameRecord(e) == Redo!Applying(redo) /\ Agrees("end", redo.current.lsn, e.end)
@@ -207,13 +271,49 @@ OnApplyEnd(e) ==
     /\ SameRecord(e) /\ NotStuck
     /\ redo' = Redo!Applied(redo) /\ next' = NoRecord
     /\ slots' = [slots EXCEPT !.needed = lease.taken]
-    /\ UNCHANGED <<requests, given, stopAt, control, reader, stream, lease>>
+    /\ UNCHANGED <<requests, given, stopAt, forkAt, control, reader, stream, lease, wakeups>>
+
+\* minRecoveryPoint does not move back during recovery.
+NeverBack(e) == Recovering => e.min_rec >= control.minRec
+
+\* Crash recovery sets no minRecoveryPoint, or the next one could stop short of the end of pg_wal.
+NoPointInCrashRecovery(e) == Recovering /\ redo.mode = "crash" /\ control.minRec = 0 => e.min_rec = 0
+
+\* The end of a backup is forgotten only once minRecoveryPoint stands for it.
+CoversBackup(e) == Recovering /\ control.backup /\ ~e.backup => e.min_rec >= redo.last.lsn
+
+\* A restartpoint lies in WAL that is replayed, and minRecoveryPoint is beyond it.
+CoversRestartpoint(e) ==
+    Recovering /\ e.redo # control.redo =>
+        /\ control.redo < e.redo /\ e.redo < Redo!ReplayEnd(redo)
+        /\ redo.mode # "crash" => e.min_rec > e.redo
+
+\* The first checkpoint after recovery clears minRecoveryPoint.
+CheckpointClearsPoint(e) == e.redo >= redo.end[1] => e.min_rec = 0
 
 OnControl(e) ==
-    IF Redo!Ended(redo) THEN Nothing
-    ELSE /\ control' = [minRec |-> e.min_rec, backup |-> e.backup]
+    IF Redo!Ended(redo) THEN CheckpointClearsPoint(e) /\ Nothing
+    ELSE /\ NeverBack(e) /\ NoPointInCrashRecovery(e) /\ CoversBackup(e) /\ CoversRestartpoint(e)
+         /\ control' = [control EXCEPT !.written = TRUE, !.redo = e.redo, !.minRec = e.min_rec,
+                                       !.backup = e.backup]
          /\ redo' = Redo!SetMinRec(redo, e.min_rec)
          /\ UNCHANGED <<requests, facts, reader, stream, pipeline>>
+
+ReplayTLI == IF Redo!Applying(redo) THEN redo.current.tli ELSE redo.last.tli
+
+\* minRecoveryPointTLI is the timeline of the record that ends at minRecoveryPoint.
+PointHasItsTimeline(e) ==
+    Recovering /\ control.minRec > given.minRec =>
+        IF control.minRec > forkAt THEN Agrees("min_rec_tli", ReplayTLI, e.min_rec_tli)
+        ELSE 0 < e.min_rec_tli /\ e.min_rec_tli < ReplayTLI
+
+\* The primary's settings enter pg_control with a minRecoveryPoint that covers their record.
+CoversSettings(e) ==
+    InArchiveRecovery /\ e.settings # control.settings => control.minRec >= Redo!ReplayEnd(redo)
+
+OnControlDetail(e) ==
+    /\ PointHasItsTimeline(e) /\ CoversSettings(e)
+    /\ ControlBecomes([control EXCEPT !.tli = e.min_rec_tli, !.settings = e.settings])
 
 OnWrite(e) ==
     IF ~Recovering THEN Nothing
@@ -224,25 +324,36 @@ OnWrite(e) ==
 OnRemove(e) == OnWrite([lsn |-> Redo!ReplayEnd(redo)])
 
 \* The files are consistent only in archive recovery, past the end of any backup.
-PastBackup == Recovering /\ redo.mode # "crash" /\ ~control.backup
+PastBackup == InArchiveRecovery /\ ~control.backup
+
+\* Consistency is declared by a minRecoveryPoint that is on disk.
+PointIsDurable == control.minRec = redo.minRec
 
 OnConsistent(e) ==
-    /\ PastBackup
+    /\ PastBackup /\ PointIsDurable
     /\ redo' = Redo!BecomeConsistent(redo)
     /\ stopAt' = IF given.target = "immediate" /\ stopAt = 0 THEN redo.last.lsn ELSE stopAt
-    /\ UNCHANGED <<requests, given, next, control, reader, stream, pipeline>>
+    /\ UNCHANGED <<requests, given, next, forkAt, control, reader, stream, pipeline>>
 
 \* Queries are admitted only once this recovery has reached consistency.
 IsConsistent == redo.consistent
 
 OnHotStandby(e) == IsConsistent /\ Nothing
 
+\* A pause is confirmed only while it is requested, and no request undoes that.
+PauseInOrder(e) ==
+    /\ e.state = "confirmed" => pause # "none"
+    /\ e.state = "requested" => pause \in {"none", "requested"}
+
 \* RecoveryRequiresIntParameter pauses within a record, and then ends the server.
 OnPause(e) ==
+    /\ PauseInOrder(e)
     /\ pause' = IF e.state # "confirmed" THEN e.state
                 ELSE IF pause = "stuck" \/ (e.proc = "startup" /\ Redo!Applying(redo)) THEN "stuck"
                 ELSE "confirmed"
-    /\ UNCHANGED <<redo, promote, facts, control, reader, stream, pipeline>>
+    /\ wakeups' = [wakeups EXCEPT
+                    !.owed = Owing(e.pid, e.state = "none" /\ pause = "confirmed" /\ e.proc # "startup")]
+    /\ UNCHANGED <<redo, promote, facts, control, reader, stream, lease, slots>>
 
 OnPromote(e) ==
     promote' = TRUE /\ UNCHANGED <<redo, pause, facts, control, reader, stream, pipeline>>
@@ -276,7 +387,7 @@ OnEndAccepted(e) == EndsConsistent /\ Nothing
 (* Only patches/pipeline-redo emits these, so only it is held to them.     *)
 
 Outside == UNCHANGED <<redo, requests, facts, control, stream>>
-LeaseBecomes(l) == lease' = l /\ UNCHANGED <<reader, slots>> /\ Outside
+LeaseBecomes(l, w) == lease' = l /\ wakeups' = w /\ UNCHANGED <<reader, slots>> /\ Outside
 
 \* A lease starts where replay stands, with nothing decoded beyond it.
 StartsAtReplay(e) ==
@@ -285,8 +396,12 @@ StartsAtReplay(e) ==
 \* After a lease, the startup process reads a record itself before it grants another.
 LastLeaseIsOver == Ring!CanGrant(lease) /\ ~reader.mustRead
 
+\* A lease covers part of the open file, and no more than is flushed.
+InOpenFile(e) == stream.from <= e.start /\ e.limit <= stream.to /\ e.limit <= Flushed
+
 OnGrant(e) ==
-    /\ LastLeaseIsOver /\ StartsAtReplay(e)
+    /\ LastLeaseIsOver /\ StartsAtReplay(e) /\ InOpenFile(e)
+    /\ wakeups' = [NoWakeups EXCEPT !.attached = TRUE, !.owed = Owing(e.pid, TRUE)]
     /\ lease' = Ring!Grant(e.tli, 0, e.limit)
     /\ slots' = [NoSlots EXCEPT !.capacity = e.capacity]
     /\ UNCHANGED reader /\ Outside
@@ -294,7 +409,7 @@ OnGrant(e) ==
 \* The producer accepts the lease that is on offer.
 IsOnOffer(e) == Ring!CanAccept(lease) /\ Agrees("limit", lease.limit, e.limit)
 
-OnAccept(e) == IsOnOffer(e) /\ LeaseBecomes(Ring!Accept(lease))
+OnAccept(e) == IsOnOffer(e) /\ LeaseBecomes(Ring!Accept(lease), wakeups)
 
 \* The producer works only on a lease that it has accepted.
 ProducerHolds == Ring!SingleReader(lease, FALSE, TRUE)
@@ -311,20 +426,32 @@ OnDecode(e) ==
     /\ ProducerHolds /\ LiesAt(lease.decoded, e)
     /\ lease' = Ring!Decode(lease, e.to)
     /\ slots' = [slots EXCEPT !.newest = e.end]
-    /\ UNCHANGED reader /\ Outside
+    /\ UNCHANGED <<reader, wakeups>> /\ Outside
 
-OnPad(e) == ProducerHolds /\ PadsToEnd(lease.decoded, e) /\ LeaseBecomes(Ring!Decode(lease, e.to))
+OnPad(e) ==
+    ProducerHolds /\ PadsToEnd(lease.decoded, e) /\ LeaseBecomes(Ring!Decode(lease, e.to), wakeups)
 
 \* The producer publishes all that it has decoded, before it sleeps or yields.
 PublishesAll(e) == Agrees("published", lease.decoded, e.published)
 
+\* The producer sleeps only until a record is released, and not once it is revoked.
+HasReasonToWait(e) == e.waits => lease.released < e.published /\ ~lease.revoked
+
 OnPublish(e) ==
+    LET awaited == wakeups.startupWaits /\ e.published > lease.published IN
     /\ ProducerHolds /\ PublishesAll(e) /\ Agrees("released", lease.released, e.released)
-    /\ LeaseBecomes(Ring!Publish(lease, e.published))
+    /\ HasReasonToWait(e)
+    /\ LeaseBecomes(Ring!Publish(lease, e.published),
+                    [wakeups EXCEPT !.producerWaits = e.waits, !.startupWaits = @ /\ ~awaited,
+                                    !.owed = Owing(e.pid, awaited)])
 
-OnYield(e) == ProducerHolds /\ PublishesAll(e) /\ LeaseBecomes(Ring!Yield(lease))
+OnYield(e) ==
+    /\ ProducerHolds /\ PublishesAll(e)
+    /\ LeaseBecomes(Ring!Yield(lease),
+                    [wakeups EXCEPT !.producerWaits = FALSE, !.owed = Owing(e.pid, TRUE)])
 
-OnProducerExit(e) == LeaseBecomes(Ring!Exit(lease))
+OnProducerExit(e) ==
+    LeaseBecomes(Ring!Exit(lease), [NoWakeups EXCEPT !.owed = Owing(e.pid, Ring!Held(lease))])
 
 \* The startup process takes from a lease only once the last record is applied.
 ReadyToTake == Ring!Held(lease) /\ ~lease.revoked /\ slots.needed = lease.taken
@@ -333,13 +460,13 @@ OnTake(e) ==
     /\ ReadyToTake /\ LiesAt(lease.taken, e)
     /\ lease' = Ring!Take(lease, e.to)
     /\ reader' = [reader EXCEPT !.lsn = e.end]
-    /\ UNCHANGED slots /\ Outside
+    /\ UNCHANGED <<slots, wakeups>> /\ Outside
 
 OnTakePadding(e) ==
     /\ ReadyToTake /\ PadsToEnd(lease.taken, e)
     /\ lease' = Ring!Take(lease, e.to)
     /\ slots' = [slots EXCEPT !.needed = e.to]
-    /\ UNCHANGED reader /\ Outside
+    /\ UNCHANGED <<reader, wakeups>> /\ Outside
 
 \* A slot is released only after its record is replayed.
 ReleasesOnlyApplied(e) == Ring!Held(lease) /\ Agrees("released", slots.needed, e.released)
@@ -349,9 +476,14 @@ SeesBoth(e) ==
     Agrees("published", lease.published, e.published) /\ Agrees("yielded", Ring!CanResume(lease), e.yielded)
 
 OnRelease(e) ==
-    ReleasesOnlyApplied(e) /\ SeesBoth(e) /\ LeaseBecomes(Ring!Release(lease, e.released))
+    LET empty == e.released = e.published IN
+    /\ ReleasesOnlyApplied(e) /\ SeesBoth(e)
+    /\ LeaseBecomes(Ring!Release(lease, e.released),
+                    [wakeups EXCEPT !.startupWaits = empty /\ ~e.yielded,
+                                    !.owed = Owing(e.pid, empty /\ wakeups.producerWaits)])
 
-OnRevoke(e) == LeaseBecomes(Ring!Revoke(lease))
+OnRevoke(e) ==
+    LeaseBecomes(Ring!Revoke(lease), [wakeups EXCEPT !.owed = Owing(e.pid, wakeups.attached)])
 
 \* A lease comes back once it is yielded, and empty unless it was revoked.
 IsGivenBack(e) ==
@@ -359,10 +491,13 @@ IsGivenBack(e) ==
     /\ Agrees("discarded", lease.published - lease.taken, e.discarded)
     /\ e.discarded > 0 => lease.revoked
 
+\* Unless redo is over, the startup process owes itself any wakeup that the lease has used up.
 OnResume(e) ==
     /\ IsGivenBack(e)
     /\ lease' = Ring!Resume /\ slots' = NoSlots
-    /\ reader' = [reader EXCEPT !.mustRead = TRUE]
+    /\ reader' = [reader EXCEPT !.mustRead = TRUE,
+                                !.refused = IF e.reason = "invalid" /\ ~lease.revoked THEN lease.limit ELSE 0]
+    /\ wakeups' = [wakeups EXCEPT !.owed = Owing(e.pid, ~lease.revoked)]
     /\ Outside
 
 -----------------------------------------------------------------------------

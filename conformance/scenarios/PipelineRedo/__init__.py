@@ -4,14 +4,21 @@ They run on any server. One that has our pipeline gets it forced on, with its sm
 which some 300 inserts fill.
 """
 
+import re
+import shutil
 from functools import cache
 from pathlib import Path
 
-from pgspec.server import Lab, Node, Settings
+from pgspec.server import Lab, Misbehaved, Node, Settings
 
 ROWS = 400
 SMALL_SEGMENTS = "--wal-segsize=1"
 PAUSED = "select pg_get_wal_replay_pause_state() = 'paused'"
+SWITCH = "select pg_walfile_name(pg_switch_wal())"
+FLUSHED = "select pg_current_wal_flush_lsn()::text"
+WAITS = "select count(*) = 1 from pg_stat_activity where wait_event = %s"
+# The startup process looks only a few blocks ahead, so that a producer gets most of the records.
+SHORT_SIGHTED: Settings = {"maintenance_io_concurrency": 1}
 
 _FORCED: Settings = {
     "wal_pipeline": True,
@@ -52,6 +59,19 @@ def insert(rows: int) -> str:
     return f"insert into t select generate_series(1, {rows}), repeat('x', 100)"
 
 
+def message(length: int) -> str:
+    """A statement that writes one WAL record, with so many bytes of text, and no other."""
+    return f"select pg_logical_emit_message(false, 'pgspec', repeat('x', {length}))"
+
+
+def copy_segment(node: Node, name: str, target: Path) -> None:
+    """Copy a file of pg_wal with its owner. The copy appears all at once."""
+    source, partial = node.path(f"pg_wal/{name}"), target.with_name("copying")
+    shutil.copy(source, partial)
+    shutil.chown(partial, source.stat().st_uid)
+    partial.rename(target)
+
+
 def archive_of(lab: Lab, primary: Node) -> Settings:
     """Stop the primary, and return the settings that recover from its WAL as from an archive."""
     primary.sql("select pg_switch_wal()")
@@ -67,12 +87,27 @@ def recovering_from_backup(lab: Lab, name: str, primary: Node) -> Node:
     return node
 
 
+def refuses(node: Node, complaint: str, *settings: str) -> None:
+    """Start the server with these settings. It must give up by itself, with this complaint."""
+    before = node.log()
+    options = [word for setting in (*settings, "hot_standby=off") for word in ("-c", setting)]
+    node.start(*options, wait=False)
+    node.await_exit()
+    said = node.log().removeprefix(before)
+    if complaint not in said:
+        raise Misbehaved(f"{node.name} stopped without saying: {complaint}")
+    if complaint.startswith("PANIC:"):
+        # Any other PANIC or abort in a log is taken for a fault, so mark these two lines.
+        said = said.replace(complaint, complaint.replace("PANIC:", "PANIC, as it should:"))
+        said = re.sub(r"(startup process .*) was terminated by signal 6", r"\1 aborted", said)
+        node.path(node.logfile).write_text(before + said, encoding="utf-8")
+
+
 def wait_for_full_queue(lab: Lab, node: Node, startup_waits_for: str) -> None:
     """Wait until the startup process is held, and our producer has run out of room."""
-    waits = "select count(*) = 1 from pg_stat_activity where wait_event = %s"
-    node.wait_until(waits, startup_waits_for)
+    node.wait_until(WAITS, startup_waits_for)
     if has_lease(lab):
-        node.wait_until(waits, "WalPipelineReplay")
+        node.wait_until(WAITS, "WalPipelineReplay")
         node.wait_until("select queued_bytes > 32 * 1024 from pg_stat_recovery_pipeline")
 
 
@@ -82,9 +117,21 @@ def pause(node: Node) -> None:
     node.wait_until(PAUSED)
 
 
+def resume(node: Node) -> None:
+    """Let replay go on."""
+    node.sql("select pg_wal_replay_resume()")
+
+
+def release(node: Node, point: str) -> None:
+    """Let the process that waits at this injection point go on, and no other stop there."""
+    node.sql(
+        f"select injection_points_detach('{point}')", f"select injection_points_wakeup('{point}')"
+    )
+
+
 def receive(standby: Node, primary: Node) -> str:
     """Wait until the standby has all that the primary has flushed, and say where that ends."""
-    end: str = primary.value("select pg_current_wal_flush_lsn()::text")
+    end: str = primary.value(FLUSHED)
     standby.wait_until("select pg_last_wal_receive_lsn() >= %s::pg_lsn", end)
     return end
 

@@ -1,9 +1,20 @@
-"""A standby's producer raises an error in each lease. Then a backend is killed as it writes."""
+"""A standby's producer fails, stalls and exits at bad moments. A backend is killed as it writes."""
 
-from signal import SIGKILL
+from signal import SIGINT, SIGKILL
 
-from pgspec.server import Lab
-from scenarios.PipelineRedo import has_lease, insert, pause, receive, started_primary
+import psutil
+
+from pgspec.server import Lab, Node
+from scenarios.PipelineRedo import (
+    WAITS,
+    has_lease,
+    insert,
+    pause,
+    receive,
+    release,
+    resume,
+    started_primary,
+)
 from scenarios.stalls import buffer_of, crash, stalled
 
 TRACED = "standby"
@@ -22,9 +33,7 @@ def run(lab: Lab) -> None:
     pause(standby)
     if has_lease(lab):
         standby.sql("select injection_points_attach('wal-producer-before-publish', 'error')")
-    primary.sql(insert(_ROWS))
-    receive(standby, primary)
-    standby.sql("select pg_wal_replay_resume()")
+    _resume_with_more(standby, primary)
     standby.catch_up(primary)
 
     evict = f"select pg_buffercache_evict({standby.value(buffer_of('t', 0))})"
@@ -32,3 +41,43 @@ def run(lab: Lab) -> None:
         crash(standby, writer, SIGKILL)
     standby.catch_up(primary)
     standby.expect("select count(*) from t", _ROWS)
+
+    if has_lease(lab):
+        _shut_down_with_the_producer_stalled(standby, primary)
+        standby.start().catch_up(primary)
+        _exit_just_before_a_grant(standby, primary)
+        standby.expect("select count(*) from t", 3 * _ROWS)
+
+
+def _resume_with_more(standby: Node, primary: Node) -> None:
+    primary.sql(insert(_ROWS))
+    receive(standby, primary)
+    resume(standby)
+
+
+def _shut_down_with_the_producer_stalled(standby: Node, primary: Node) -> None:
+    """The startup process does not need the producer in order to exit."""
+    pause(standby)
+    standby.wait_until(WAITS, "WalProducerMain")
+    producer, startup = (psutil.Process(standby.pid_of(p)) for p in ("walproducer", "startup"))
+    producer.suspend()
+    try:
+        _resume_with_more(standby, primary)
+        standby.wait_until(WAITS, "WalPipelineRecord")
+        psutil.Process(standby.pid).send_signal(SIGINT)
+        standby.wait_for(lambda: not startup.is_running(), "the startup process to exit")
+    finally:
+        producer.resume()
+    standby.await_exit()
+
+
+def _exit_just_before_a_grant(standby: Node, primary: Node) -> None:
+    point = "wal-pipeline-before-grant"
+    pause(standby)
+    standby.sql(f"select injection_points_attach('{point}', 'wait')")
+    _resume_with_more(standby, primary)
+    standby.wait_until(WAITS, point)
+    psutil.Process(standby.pid_of("walproducer")).terminate()
+    standby.wait_until("select pid is null from pg_stat_recovery_pipeline")
+    release(standby, point)
+    standby.catch_up(primary)

@@ -19,5 +19,6 @@ def run(lab: Lab) -> None:
     standby.start()
     primary.sql("begin", "create table undone ()", "rollback", insert(10))
     standby.catch_up(primary)
+    standby.wait_for_log("successfully skipped missing contrecord")
     standby.promote()
     standby.expect("select count(*) from t", 20)

@@ -23,7 +23,11 @@ def run(lab: Lab) -> None:
     primary = started_primary(lab)
     primary.sql("select pg_switch_wal()", "checkpoint")
     message = "select pg_logical_emit_message(true, 'pgspec', repeat('x', {}))"
-    primary.sql(insert(ROWS), message.format(100_000), insert(10))
+    primary.sql(insert(ROWS), *[message.format(30_000)] * 3)
+
+    # After the oversized record come a short one, and one that fits only in an empty queue.
+    sizes = "unnest(array[100000, 1500, 62200]) size"
+    primary.sql(f"{message.format('size')} from {sizes}", insert(10))
 
     # This record runs on into the next segment, which the crash loses.
     primary.sql(message.format(1_200_000))
