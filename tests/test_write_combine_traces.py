@@ -280,6 +280,22 @@ def test_a_doctored_trace_of_whole_files_is_rejected(doctor, validator, change, 
     assert culprit["func"] in text.trace_report(verdict)
 
 
+def test_only_a_bulk_write_that_ends_must_be_synced(doctor, validator):
+    trace = doctor("durable-files", "WriteCombine")
+    file = trace.find("BulkEnd")["file"]
+    without(trace, "SyncRequest", file=file)
+    without(trace, "Fsync", file=file)
+    assert "NothingUnsynced" in validator.validate(trace.write()).rejection.operators
+    without(trace, "BulkEnd", file=file)
+    assert validator.validate(trace.write()).verdict == "accepted"
+
+
+def test_a_restartpoint_need_not_wait_for_a_truncation(doctor, validator):
+    trace = doctor("durable-files", "WriteCombine")
+    truncation_not_awaited(trace).update(lsn=0, fsync=False)
+    assert validator.validate(trace.write()).verdict == "accepted"
+
+
 @pytest.mark.parametrize("scenario", ["races", "write-error"])
 def test_batch_code_without_trace_points_is_accepted(doctor, validator, scenario):
     trace = doctor(scenario, "WriteCombine")

@@ -14,6 +14,8 @@
 (*  - Temporary tables, reads, the contents of writes that bypass the      *)
 (*    pool, and relations outside the sample: by default, the catalogs.    *)
 (*  - The fsyncs of directories, and of files that are not relations'.     *)
+(*  - Turning fsync on just after a checkpoint has failed past its sync    *)
+(*    phase.  The next one is then rejected, wrongly.                      *)
 (*  - Whether BM_PERMANENT is set rightly: the flag is taken as logged.    *)
 (*  - The moment at which a page is copied, and a mix-up between two pages *)
 (*    of equal LSN.                                                        *)
@@ -31,7 +33,7 @@ VARIABLES
 
 VARIABLES
     changes,    \* what a power cut could undo in this file; see FileSync
-    ahead,      \* WAL records whose change is still to be made: [proc, what, lsn, awaited]
+    ahead,      \* work that is logged or begun, and not yet done: [proc, what, lsn, awaited]
     number      \* "free"; or after a drop "reserved", and "expiring" in the next checkpoint
 
 disk == <<changes, ahead, number>>
@@ -188,8 +190,8 @@ OnHint(e) == MarkDirtyHint(e.pid, e.block) /\ Permanence(e) /\ CaughtUp(e.pid, "
 \* A logged LSN is a pair: the number of its 2GB era, and its offset in that.
 NotAfter(a, b) == a[1] < b[1] \/ (a[1] = b[1] /\ a[2] <= b[2])
 
-\* With checksums or wal_log_hints, a hint makes a page dirty only if WAL has a
-\* record for it since the last checkpoint, from which a torn write is mended.
+\* With checksums or wal_log_hints, a hint makes a page dirty only if its LSN is
+\* past the last completed checkpoint's redo point.  Or a torn write is fatal.
 HintHasImage(e) == ~NotAfter(e.lsn, e.redo)
 OnFirstHint(e) == HintHasImage(e) /\ Nothing
 
@@ -293,6 +295,11 @@ Logs(p, what, lsn) ==
 OnLogHint(e) == IF e.block \in dirty THEN Nothing ELSE Logs(e.pid, "hint", <<0, 0>>)
 OnLogTruncate(e) == Logs(e.pid, "truncation", e.lsn)
 
+\* A bulk write asks for its fsync at its end, so one that fails owes none.
+OnBulkBegin(e) == Logs(e.pid, "bulk write", <<0, 0>>)
+OnBulkEnd(e) == CaughtUp(e.pid, "bulk write") /\ OnDisk /\ UNCHANGED <<changes, number>>
+Abandoned(c) == \E r \in ahead : r.proc = c.proc /\ r.what = "bulk write"
+
 \* The WAL record of a truncation is durable before the file is cut.
 TruncationIsDurable(e) == \A r \in ahead : r.proc = e.pid => NotAfter(r.lsn, e.flushed)
 
@@ -324,11 +331,15 @@ OnCheckpointSync(e) ==
 \* pg_control names a checkpoint only once its WAL record is durable.
 RecordIsDurable(e) == NotAfter(e.lsn, Flushed(e))
 
+\* A restartpoint writes no record.  It can outlast a promotion, but its redo
+\* point lies before whatever is logged then.
+IsRestartpoint(e) == e.lsn = <<0, 0>>
+
 \* With fsync off, nothing is promised of the changes so far.
 OnCheckpointEnd(e) ==
-    /\ WaitedForChanges /\ RecordIsDurable(e)
+    /\ ~IsRestartpoint(e) => WaitedForChanges /\ RecordIsDurable(e)
     /\ e.fsync => RequestsServed(changes)
-    /\ e.fsync /\ e.shutdown => NothingUnsynced(changes)
+    /\ e.fsync /\ e.shutdown => NothingUnsynced({c \in changes : ~Abandoned(c)})
     /\ changes' = IF e.fsync THEN changes ELSE {}
     /\ number' = IF number = "expiring" THEN "free" ELSE number
     /\ OnDisk /\ UNCHANGED ahead

@@ -4,7 +4,7 @@ from contextlib import ExitStack, suppress
 
 import psycopg
 
-from pgspec.server import Lab, Node
+from pgspec.server import Lab, Misbehaved, Node
 from scenarios.WriteCombine import (
     BEFORE_FSYNC,
     BEFORE_SYNC_REQUEST,
@@ -46,6 +46,7 @@ def run(lab: Lab) -> None:
     primary.sql(f"select injection_points_attach('{BEFORE_FSYNC}', 'error')")
     with suppress(psycopg.errors.InternalError):
         primary.sql("checkpoint")
+        raise Misbehaved(f"a checkpoint was to fail at {BEFORE_FSYNC}, and did not")
     primary.sql(f"select injection_points_detach('{BEFORE_FSYNC}')", "checkpoint")
 
     # With the queue full, a backend syncs for itself, and a drop waits.
