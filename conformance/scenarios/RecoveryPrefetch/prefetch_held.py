@@ -13,7 +13,7 @@ TRACED = "standby"
 EXPECT = [{"event": "Prefetch"}, {"event": "WillLoad", "how": "image"}]
 EXPECT_OF = {"traced": [{"event": "Remember", "proc": "walproducer"}]}
 
-_POOL, _PAGES, _GATES = 128, 4, 3
+_POOL, _PAGES, _GATES = 512, 4, 3
 _EVICT = "select pg_buffercache_evict_relation('{}')"
 _WAITS = "select count(*) > 0 from pg_locks where relation = %s::regclass and not granted"
 _PRODUCER_IS_DONE = "select true from pg_stat_activity where wait_event = 'WalProducerMain'"
@@ -24,18 +24,19 @@ def run(lab: Lab) -> None:
     primary = started_primary(lab, settings)
     primary.sql("create extension pg_buffercache", "create extension pg_prewarm")
     primary.sql(*(f"create table gate{number} ()" for number in range(_GATES)))
-    primary.sql(*table("hinted", _PAGES), *table("imaged", _PAGES), *table("other", 2 * _POOL))
-    primary.sql(*table("dropped", 24))
+    primary.sql(*table("hinted", _PAGES), *table("imaged", _PAGES), *table("other", _POOL + 50))
+    primary.sql(*table("unread", 1), *table("dropped", 24))
     primary.stop()
     standby = lab.copy("standby", primary, {**pipeline(lab), "maintenance_io_concurrency": 4})
     standby.follow(primary)
-    # Later changes to these pages bring no images.
-    primary.start().sql("update hinted set k = 0", "update dropped set k = 0")
+    # Later changes to these pages bring no images, and have nothing to prune first.
+    primary.start().sql("select from hinted, unread, dropped for update")
     standby.start().catch_up(primary)
 
     _buffers_are_reused(primary, standby)
     _a_read_has_failed(primary, standby)
-    standby.expect("select sum(k) from hinted", _PAGES + 1)
+    standby.expect("select sum(k) from hinted", _PAGES)
+    standby.expect("select sum(k) from unread", 1)
     standby.expect("select sum(k) from other", 0)
     if has_lease(lab):
         _prefetching_is_turned_on(lab, primary, standby)
@@ -45,20 +46,20 @@ def run(lab: Lab) -> None:
 def _buffers_are_reused(primary: Node, standby: Node) -> None:
     with _gated(primary, standby, [FLUSH] * 3, update("hinted", range(_PAGES))) as gates:
         next(gates)
-        standby.sql(_EVICT.format("hinted"), *["select pg_prewarm('other')"] * 2)
+        standby.sql(_EVICT.format("hinted"), *["select pg_prewarm('other')"] * 3)
 
 
 def _a_read_has_failed(primary: Node, standby: Node) -> None:
     """The buffer keeps the page's tag, with the wrong bytes."""
-    standby.sql(_EVICT.format("hinted"))
-    with file_of(standby, "hinted").open("r+b", buffering=0) as file, standby.connect() as session:
+    standby.sql(_EVICT.format("unread"))
+    with file_of(standby, "unread").open("r+b", buffering=0) as file, standby.connect() as session:
         page = file.read(BLOCK)
         file.seek(0)
         file.write(b"\xff" * BLOCK)
-        refuses(session, "select pg_prewarm('hinted', 'buffer', 'main', 0, 0)")
+        refuses(session, "select pg_prewarm('unread', 'buffer', 'main', 0, 0)")
         file.seek(0)
         file.write(page)
-    primary.sql(*update("hinted", [0]))
+    primary.sql(*update("unread", [0]))
     standby.catch_up(primary)
 
 

@@ -28,6 +28,7 @@ def run(lab: Lab) -> None:
     # A crash can leave files so: extended, but never written.
     primary.stop()
     os.truncate(long, _LONG * BLOCK)
+    primary.write(f"{long}_vm", "\0" * BLOCK)
     for fork, (pages, _) in _MAPS.items():
         primary.write(str(maps[fork]), "\0" * pages * BLOCK)
     primary.start()
@@ -35,7 +36,7 @@ def run(lab: Lab) -> None:
     with paused(primary, "extend-to-before-create", *fill("unmapped", 1, 2)):
         primary.sql(*fill("unmapped", 2, 3))
 
-    # VACUUM needs the map's first page, and the inserts one beyond that.
+    # VACUUM needs the FSM's first page, and the inserts one beyond that.
     with paused(primary, "extend-to-after-measure", "vacuum (truncate false) long"):
         primary.sql(*fill("long", 1, 3))
 

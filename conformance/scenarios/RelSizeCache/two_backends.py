@@ -18,9 +18,11 @@ def run(lab: Lab) -> None:
         _vm_grows(primary, session)
         _database_is_replaced(primary, session)
 
-    primary.sql("drop table marked")
+    primary.sql("checkpoint", "drop table marked")
     primary.stop("immediate")
     primary.start().expect("select count(*) from grown", 4)
+    # Not before the restart: an IO worker could have the same stale file as the writer.
+    primary.expect("select id from copied", 2, database="clone")
 
 
 def _heap_and_fsm_grow(primary: Node, session: Connection) -> None:
@@ -51,8 +53,7 @@ def _database_is_replaced(primary: Node, session: Connection) -> None:
     primary.sql(*table("copied", 1), database="template1")
     with session.transaction():
         for number in (1, 2):
+            primary.sql("drop database if exists clone")
             primary.sql("create database clone oid 20000 strategy file_copy")
             primary.sql(f"update copied set id = {number}", database="clone")
             session.execute("select pg_buffercache_evict_all()")
-            primary.expect("select id from copied", number, database="clone")
-            primary.sql("drop database clone")
