@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pgspec import jobs, layout
-from pgspec.weaken import survey
+from pgspec.weaken import survey, trials
 
 LIFT = r"""---- MODULE Lift ----
 EXTENDS Integers
@@ -53,6 +53,31 @@ OUTCOMES = {
     "Reset: trips < 0": ("refuted", "Deadlock"),
     "Fall: trips < 0": ("refuted", "NeverDrops"),
 }
+HOIST = r"""---- MODULE Hoist ----
+EXTENDS Integers
+CONSTANT Worn
+VARIABLES height, lamp
+vars == <<height, lamp>>
+Wind == height \in {0, 1} /\ height' = (height + 1) % 3 /\ UNCHANGED lamp
+Slip == Worn /\ height' = (IF height = 1 THEN 0 ELSE height) /\ UNCHANGED lamp
+Jam == Worn /\ height' = -1 /\ UNCHANGED lamp
+Blink == Worn /\ lamp' = ~lamp /\ UNCHANGED height
+Next == Wind \/ Slip \/ Jam \/ Blink \/ UNCHANGED vars
+Spec == height = 0 /\ lamp = FALSE /\ [][Next]_vars /\ WF_vars(Wind)
+LeavesGround == []<>(height # 0)
+ReachesTop == []<>(height = 2)
+====
+"""
+HOIST_MANIFEST = """
+name = "Hoist"
+summary = ""
+module = "Hoist"
+checked = ["LeavesGround", "ReachesTop"]
+properties.LeavesGround = { meaning = "", symptom = "", temporal = true }
+properties.ReachesTop = { meaning = "", symptom = "", temporal = true }
+models.small = { summary = "", constants = { Worn = false } }
+variants.plain = { summary = "", holds = { small = 3 } }
+"""
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +87,8 @@ def specs(tmp_path_factory):
         (folder / name).mkdir()
     (folder / "Lift.tla").write_text(LIFT)
     (folder / "manifest" / "Lift.toml").write_text(MANIFEST)
+    (folder / "Hoist.tla").write_text(HOIST)
+    (folder / "manifest" / "Hoist.toml").write_text(HOIST_MANIFEST)
     real = jobs.cache.folder
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(layout, "SPECS", folder)
@@ -100,6 +127,24 @@ def test_each_survivor_needs_a_true_explanation(pgspec, specs):
     code, out, err = pgspec("weaken", "Lift")
     failed = {line.split("`")[1] for line in out.splitlines() if line.startswith("FAIL")}
     assert (code, failed, "Reusing" in err) == (1, {*wrong, "Count: open"}, True)
+
+
+def test_only_a_loss_that_hangs_goes_to_tlc(pgspec, specs, monkeypatch):
+    asked, real = [], trials.with_tlc
+
+    def noted(run, trial, report):
+        asked.append(trial.guard)
+        return real(run, trial, report)
+
+    monkeypatch.setattr(trials, "with_tlc", noted)
+    _, found, _ = weakened(pgspec, "Hoist")
+    assert {guard: (each["outcome"], each["breaks"]) for guard, each in found.items()} == {
+        r"Wind: height \in {0, 1}": ("harmless", ""),  # a cycle through the top
+        "Slip: Worn": ("refuted", "ReachesTop"),  # a fair cycle below it
+        "Jam: Worn": ("refuted", "ReachesTop"),  # a state where Wind is disabled
+        "Blink: Worn": ("harmless", ""),  # a cycle that is unfair to Wind
+    }
+    assert sorted(asked) == ["Jam: Worn", "Slip: Worn"]
 
 
 def test_a_malformed_explanation_is_bad_input(pgspec, specs):

@@ -15,6 +15,12 @@ jobs:
     with:
       target: test-full
 
+  weaken:
+    name: make weaken
+    uses: ./.github/workflows/make.yml
+    with:
+      target: weaken
+
   deep:
     name: make deep ${{ matrix.shard }}/4
     strategy:

@@ -166,7 +166,7 @@ final class Guards {
         }
     }
 
-    private static String operator(SemanticNode node) {
+    static String operator(SemanticNode node) {
         return node instanceof OpApplNode ? ((OpApplNode) node).getOperator().getName().toString() : "";
     }
 

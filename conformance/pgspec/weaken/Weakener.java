@@ -8,7 +8,9 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.Random;
 import java.util.Set;
@@ -25,10 +27,11 @@ import util.ToolIO;
  * Explores one model on TLC's evaluator, and then again without each guard. Dropping a guard only
  * adds steps, so it is enough to look for those from each known state, and to follow where they lead.
  *
- * <p>It checks invariants, action properties and deadlock, but not liveness. It writes lines of
+ * <p>It checks invariants, action properties and deadlock, and looks for hangs. It writes lines of
  * fields with tabs between them: first "model" and the number of states, and then for each guard
  * "guard", its name, module, first line and column, last line and column, the outcome, the number of
- * new states, the property or the error that it ended with, and whether there is liveness to check.
+ * new states, the property or the error that it ended with, and whether TLC is to judge liveness.
+ * A guard whose loss leads to a hang is "harmless" until TLC agrees.
  */
 public final class Weakener {
     /** Ends the search. */
@@ -42,28 +45,21 @@ public final class Weakener {
         }
     }
 
-    /** A state of the model as it is written, with the fingerprints of itself and its successors. */
-    private static final class Known {
-        final TLCState state;
-        final long[] steps;
-
-        Known(TLCState state, long[] steps) {
-            this.state = state;
-            this.steps = steps;
-            Arrays.sort(steps);
-        }
-    }
-
     private final FastTool tool;
-    private final List<Known> known = new ArrayList<>();
+    private final Hangs hangs;
+    /** The model as it is written. */
+    private final Map<Long, Node> reachable = new LinkedHashMap<>();
+    private final List<Node> known = new ArrayList<>();
+    /** The states that are new, or have a new step. */
+    private final Map<Long, Node> changed = new LinkedHashMap<>();
     private final Queue<TLCState> due = new ArrayDeque<>();
-    private Set<Long> reachable = Set.of();
-    private Set<Long> fresh = new HashSet<>();
+    private final Set<Long> fresh = new HashSet<>();
     private int limit = Integer.MAX_VALUE;
 
     private Weakener(String module) {
         FP64.Init(0);
         tool = new FastTool(module, module);
+        hangs = new Hangs(tool);
     }
 
     private void exploreAsWritten() throws Found {
@@ -71,36 +67,46 @@ public final class Weakener {
         for (int i = 0; i < initial.size(); i++) {
             reach(initial.elementAt(i), initial.elementAt(i).fingerPrint());
         }
-        for (TLCState state; (state = due.poll()) != null;) {
-            known.add(new Known(state, expand(state)));
+        expandAll();
+        reachable.putAll(changed);
+        known.addAll(changed.values());
+        String hang = hangs.broken(known, reachable::get);
+        if (!hang.isEmpty()) {
+            throw new Found("refuted", hang);
         }
-        reachable = fresh;
         // Neighbours are alike, so a violation is found sooner in no order.
         Collections.shuffle(known, new Random(0));
     }
 
-    /** Whether these actions now have a step that the model lacks. */
-    private boolean exploreAdded(List<Action> actions) throws Found {
-        boolean added = false;
-        for (Known origin : known) {
+    /** Follows the steps of these actions that the model lacks. */
+    private void exploreAdded(List<Action> actions) throws Found {
+        for (Node origin : known) {
             for (Action action : actions) {
                 StateVec found = tool.getNextStates(action, origin.state);
                 for (int i = 0; i < found.size(); i++) {
                     long print = fingerprint(action, found.elementAt(i));
-                    if (Arrays.binarySearch(origin.steps, print) < 0) {
-                        added = true;
+                    if (!origin.leadsTo(print)) {
+                        changed.put(origin.print, node(origin.print).withStep(print));
                         step(origin.state, found.elementAt(i), print);
                     }
                 }
             }
-            for (TLCState state; (state = due.poll()) != null;) {
-                expand(state);
-            }
+            expandAll();
         }
-        return added;
     }
 
-    private long[] expand(TLCState state) throws Found {
+    private Node node(long print) {
+        return changed.getOrDefault(print, reachable.get(print));
+    }
+
+    private void expandAll() throws Found {
+        for (TLCState state; (state = due.poll()) != null;) {
+            Node node = expand(state);
+            changed.put(node.print, node);
+        }
+    }
+
+    private Node expand(TLCState state) throws Found {
         long[] prints = {state.fingerPrint()};
         for (Action action : tool.getActions()) {
             StateVec found = tool.getNextStates(action, state);
@@ -113,7 +119,7 @@ public final class Weakener {
         if (prints.length == 1) {
             throw new Found("refuted", "Deadlock");
         }
-        return prints;
+        return new Node(state, prints[0], prints);
     }
 
     private static long fingerprint(Action action, TLCState state) {
@@ -134,7 +140,7 @@ public final class Weakener {
     }
 
     private void reach(TLCState state, long print) throws Found {
-        if (reachable.contains(print) || fresh.contains(print)) {
+        if (reachable.containsKey(print) || fresh.contains(print)) {
             return;
         }
         if (fresh.size() == limit) {
@@ -151,18 +157,28 @@ public final class Weakener {
     }
 
     private Found without(Guards.Guard guard) {
-        fresh = new HashSet<>();
+        fresh.clear();
+        changed.clear();
         due.clear();
         guard.becomes(tool.getSpecProcessor().getRootModule().getOpDef("PgspecTrue").getBody());
+        Found found = search(guard);
+        if (found == null) {
+            found = new Found(changed.isEmpty() ? "redundant" : "harmless", hangs.broken(changed.values(), this::node));
+        }
+        guard.becomes(guard.formula);
+        return found;
+    }
+
+    /** What cut the search short, or null. */
+    private Found search(Guards.Guard guard) {
         try {
-            return new Found(exploreAdded(guard.actions) ? "harmless" : "redundant", "");
+            exploreAdded(guard.actions);
+            return null;
         } catch (Found found) {
             return found;
         } catch (RuntimeException error) {
             String said = error.getMessage() == null ? error.toString() : error.getMessage();
             return new Found("undefined", said.replaceAll("\\s+", " "));
-        } finally {
-            guard.becomes(guard.formula);
         }
     }
 
@@ -193,7 +209,7 @@ public final class Weakener {
             Location at = guard.formula.getLocation();
             out.printf("guard\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s%n", guard.name, at.source(), at.beginLine(),
                     at.beginColumn(), at.endLine(), at.endColumn(), found.outcome, weakener.fresh.size(),
-                    found.getMessage(), weakener.tool.getImpliedTemporals().length > 0);
+                    found.getMessage(), weakener.hangs.needsTlc() || !found.getMessage().isEmpty());
         }
         System.exit(0);
     }

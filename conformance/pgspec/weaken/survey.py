@@ -60,11 +60,14 @@ def _rank(trial: Trial) -> tuple[int, int]:
 
 
 def _runs(spec: manifest.Spec) -> list[check.Run]:
-    """Each quick model, smallest first, with the safe design that has the most properties."""
+    """Each quick model, smallest first, with the safe design that has the most properties.
+
+    A design that changes a model's constants makes another model of it.
+    """
     safe = [run for run in check.runs(spec, deep=False) if not run.must_break]
     strictest: dict[str, check.Run] = {}
     for run in sorted(safe, key=lambda run: -len(spec.variants[run.variant].also)):
-        strictest.setdefault(run.model, run)
+        strictest.setdefault(f"{run.model} {check.problem(run, 1).constants}", run)
     return sorted(strictest.values(), key=check.cost)
 
 
@@ -84,7 +87,7 @@ def _tried(spec: manifest.Spec, shard: jobs.Shard) -> dict[str, list[tuple[check
                 settled += [] if trial.outcome in _SURVIVALS else [trial.guard]
     for name in (name for name in tried if name not in settled):
         for run, trial in list(tried[name]):
-            if trial.outcome == "harmless" and trial.has_liveness:
+            if trial.outcome == "harmless" and trial.may_hang:
                 tried[name].append((run, _with_liveness(run, trial, common)))
                 if tried[name][-1][1].outcome == "refuted":
                     break

@@ -1,4 +1,4 @@
-"""Tries one model without each of its guards: safety in one warm JVM, and liveness with TLC."""
+"""Tries one model without each of its guards: in one warm JVM, and with TLC if it may hang."""
 
 import subprocess
 from collections.abc import Callable, Collection
@@ -32,7 +32,7 @@ class Trial(msgspec.Struct, frozen=True, array_like=True):
     outcome: Outcome
     new_states: int
     detail: str
-    has_liveness: bool
+    may_hang: bool
 
 
 def safety(
@@ -79,7 +79,10 @@ def with_tlc(run: check.Run, trial: Trial, report: Callable[[str], None]) -> Tri
     """The trial as TLC itself judges it, with liveness, on a module that has lost the guard."""
     (path,) = (path for path in workspace.modules() if path.stem == trial.module)
     edited = {path.name: _without(trial, path.read_text("utf-8"))}
-    broken = tlc.run(replace(_problem(run), edited=edited), report).broken
+    problem = replace(_problem(run), edited=edited)
+    if trial.detail in problem.temporal:
+        problem = replace(problem, temporal=[trial.detail])
+    broken = tlc.run(problem, report).broken
     return msgspec.structs.replace(trial, outcome="refuted", detail=broken) if broken else trial
 
 
