@@ -988,6 +988,9 @@ SourceChanges == (walrcv = "off") # (walrcv' = "off") /\ ~Redo!Ended(redo')
 DrainedIfDeciding == Redo!Decides(redo, redo', Target) \/ SourceChanges => Unapplied = {}
 DecideOnlyDrained == [][DrainedIfDeciding]_vars
 
+\* PausedIsFrozen says nothing once the startup process has ended the pause itself.
+PauseLasts == [][pause = "confirmed" /\ pause' # pause /\ ~promote => UNCHANGED pc]_vars
+
 (* Liveness.  []<>P reads "P does not stay false for ever". *)
 
 Exited == pc["startup"] = "Done"

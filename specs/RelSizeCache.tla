@@ -529,6 +529,10 @@ EndsAsLogged ==
                 /\ ~Exists("fsm") /\ ~Exists("vm")
           [] OTHER -> nblocks = NoFiles
 
+\* A standby ends recovery only once it is consistent, and so has answered for
+\* every page that it found missing.
+EndsConsistent == Standby /\ phase = "recovered" => consistent /\ invalid = {}
+
 \* Recovery never scans the whole pool merely because a size is unknown, or
 \* because a file is shorter than expected.  This is speed, not safety.
 NoNeedlessScan == path # "needless scan"

@@ -59,6 +59,8 @@ SweepSkipsSlot ==
     /\ LET b == holds[entries["ring"][1].buffer] IN Eligible("ring", b) /\ lsn[b] <= flushed
 StopsAtBoundary ==
     \E p \in At("Lookup") : batch[p] # <<>> /\ Wanted(p) \in dirty /\ ~InSegment(first[p], Wanted(p))
+SweepStopsAtBoundary ==
+    /\ StopsAtBoundary /\ "ring" \in At("Lookup") /\ head["ring"] = None /\ way["ring"] = "forward"
 
 HeadCleanedMeanwhile == \E p \in At("ClaimHead") : head[p] \notin dirty
 CallerWaitsForIO ==
