@@ -66,16 +66,25 @@ def run(lab: Lab) -> None:
     for _ in range(3):
         standby.catch_up(primary)
         primary.sql("begin", message(1), message(1), SWITCH, "commit")
-    pause(standby)
-    primary.sql(insert(4), SWITCH)
-    receive(standby, primary)
-    resume(standby)
+    _all_at_once(standby, primary, insert(4), SWITCH)
+
+    # After a lone record the startup process reads ahead, and then finds more than it can queue.
+    primary.sql("select pg_logical_emit_message(false, 'pgspec', '', flush => true)")
     standby.catch_up(primary)
+    _all_at_once(standby, primary, insert(100))
     standby.expect("select pid from pg_stat_wal_receiver", receiver)
 
     primary.sql(insert(1), "select pg_create_restore_point('end')", insert(1))
     standby.wait_until("select not pg_is_in_recovery()")
-    standby.expect(_COUNT, 26)
+    standby.expect(_COUNT, 126)
+
+
+def _all_at_once(standby: Node, primary: Node, *statements: str) -> None:
+    pause(standby)
+    primary.sql(*statements)
+    receive(standby, primary)
+    resume(standby)
+    standby.catch_up(primary)
 
 
 @contextmanager

@@ -42,9 +42,11 @@ def run(lab: Lab) -> None:
     restored.configure(archive_of(lab, primary))
     wal = records(primary, start, end)
 
+    # Without the archive, no record misses the page once recovery is consistent.
     pages = restored.path(table).read_bytes()
     restored.path(table).write_bytes(b"")
-    refuses(restored, "PANIC:  WAL contains references to invalid pages")
+    no_archive = ("restore_command=false", "recovery_target_name=end")
+    refuses(restored, "PANIC:  WAL contains references to invalid pages", *no_archive)
     restored.path(table).write_bytes(pages)
 
     with first(wal, "MESSAGE").restored_after() as record:
