@@ -6,6 +6,7 @@ import psutil
 
 from pgspec.server import Lab, Node
 from scenarios.PipelineRedo import (
+    SHORT_SIGHTED,
     WAITS,
     has_lease,
     insert,
@@ -25,7 +26,8 @@ _ROWS = 30
 
 
 def run(lab: Lab) -> None:
-    primary = started_primary(lab)
+    # A longer look-ahead could decode all the WAL at hand, and leave nothing to lease.
+    primary = started_primary(lab, SHORT_SIGHTED)
     primary.sql("create extension injection_points", "create extension pg_buffercache")
     standby = lab.basebackup("standby", primary).start()
     standby.catch_up(primary)

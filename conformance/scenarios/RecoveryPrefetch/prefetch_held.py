@@ -91,7 +91,7 @@ def _a_prefetched_file_is_dropped(primary: Node, standby: Node) -> None:
         # Only the server's own user is sure to be let in. A file may close as it is listed.
         script = 'ls -l "$@" 2>/dev/null || true'
         listed = process.output(["sh", "-c", script, "sh", *folders], **standby.programs.options())
-        return f"{file} (deleted)" not in listed
+        return " -> " in listed and f"{file} (deleted)" not in listed
 
     standby.wait_for(is_closed, "the closing of a dropped file")
 
