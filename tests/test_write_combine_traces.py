@@ -174,7 +174,10 @@ def miscounted(trace):
     ],
 )
 def test_a_doctored_trace_is_rejected(doctor, validator, change, reason):
-    trace = doctor("races", "WriteCombine")
+    check_rejection(doctor("races", "WriteCombine"), validator, change, reason)
+
+
+def check_rejection(trace, validator, change, reason):
     culprit = change(trace)
     verdict = validator.validate(trace.write())
     assert verdict.verdict == "rejected", verdict.problem
@@ -271,13 +274,7 @@ def cleanup_under_a_pin(trace):
     ],
 )
 def test_a_doctored_trace_of_whole_files_is_rejected(doctor, validator, change, reason):
-    trace = doctor("durable-files", "WriteCombine")
-    culprit = change(trace)
-    verdict = validator.validate(trace.write())
-    assert verdict.verdict == "rejected", verdict.problem
-    assert verdict.rejection.event == culprit
-    assert reason in (verdict.rejection.name, *verdict.rejection.operators)
-    assert culprit["func"] in text.trace_report(verdict)
+    check_rejection(doctor("durable-files", "WriteCombine"), validator, change, reason)
 
 
 def test_only_a_bulk_write_that_ends_must_be_synced(doctor, validator):
