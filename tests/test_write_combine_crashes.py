@@ -145,6 +145,16 @@ def kill(node: Node, victim: str) -> None:
         node.kill_child(victim)
 
 
+def roles_that_combine(node: Node, logged: int) -> set[str]:
+    """Backends write only once the pool is full, which a slow machine needs longer for."""
+    for _ in range(40):
+        roles = {role for role, first, last in BATCH.findall(node.log()[logged:]) if first != last}
+        if "backend" in roles:
+            break
+        time.sleep(0.05)
+    return roles
+
+
 def check_structure(node: Node) -> None:
     """Both programs exit with an error if they find damage."""
     node.run("pg_amcheck", "--heapallindexed", "--parent-check")
@@ -168,9 +178,9 @@ def test_kills_lose_and_damage_nothing(early_unlock: bool) -> None:
             logged = len(node.log())
             with load.running(chance):
                 time.sleep(chance.uniform(0.1, 0.6))
-                batches = BATCH.findall(node.log()[logged:])
+                roles = roles_that_combine(node, logged)
                 kill(node, victim)
-            combined.update({role for role, first, last in batches if first != last})
+            combined.update(roles)
             load.verify()
             if number % 5 == 0:
                 check_structure(node)
