@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import structs
 
 from pgspec import generate, jobs, manifest, progress
-from pgspec.errors import NoVerdict, PgspecError
+from pgspec.errors import NoVerdict
 from pgspec.review import (
     builds,
     changes,
@@ -24,11 +24,12 @@ from pgspec.review import (
     unseen,
 )
 from pgspec.review.changes import Change
+from pgspec.review.followup import FollowUp
 from pgspec.review.judge import Judge
 from pgspec.review.runner import Outcome, Recorded, Runner
 from pgspec.review.submission import Submission
 from pgspec.review.unpack import printable
-from pgspec.review.verdict import Bounds, Finding, Reproducer, Review, Touched, Unchecked
+from pgspec.review.verdict import Bounds, Review, Touched, Unchecked
 from pgspec.scenario import catalog
 from pgspec.scenario.catalog import Scenario
 from pgspec.trace import stepper
@@ -111,7 +112,16 @@ def review(submission: Submission, options: Options) -> Review:
             session = _Session(built, options, validator)
             session.run(list(touched))
             reached = built.reached()
-            findings = session.findings()
+            findings = FollowUp(
+                patches=submission.patches,
+                prepared=prepared,
+                built=built,
+                scenarios=session.scenarios,
+                validator=validator,
+                out=options.out,
+                shrink=options.shrink,
+                seed=options.seed,
+            ).findings(session.judge.findings)
     covered = [change for reasons in touched.values() for change, _ in reasons]
     tally = unchecked.tally(changed, covered, prepared.after, prepared.merged, reached)
     runs = session.judge.runs
@@ -146,7 +156,7 @@ class _Session:
         self._patched = Runner(built.patched.bindir, "reviewed", options.patience)
         self._base = Runner(built.base.bindir, "base", options.patience)
         self._traces = options.out / "traces"
-        self._scenarios: dict[tuple[str, str], Scenario] = {}
+        self.scenarios: dict[tuple[str, str], Scenario] = {}
         self._stop = threading.Event()
         self._repeats = count(1)
         self.judge = Judge()
@@ -170,16 +180,6 @@ class _Session:
         idle = [f"no scenario of {spec} ran and passed" for spec in specs if spec not in passed]
         return self.judge.problems + idle
 
-    def findings(self) -> list[Finding]:
-        """Each spec's first finding against the patches gets a reproducer."""
-        findings, done = [], set()
-        for finding in self.judge.findings:
-            if self._options.shrink and not finding.already_there and finding.spec not in done:
-                done.add(finding.spec)
-                finding = structs.replace(finding, reproducer=self._reproducer(finding))
-            findings.append(finding)
-        return findings
-
     def _run_generated(self, spec: str, budget: float) -> None:
         if self._stop.is_set():
             return
@@ -197,7 +197,7 @@ class _Session:
         return self._patched.record(scenario, self._traces / self._patched.label)
 
     def _consider(self, recorded: Recorded, generated: bool) -> None:
-        scenario = self._scenarios[recorded.scenario.spec, recorded.scenario.name] = (
+        scenario = self.scenarios[recorded.scenario.spec, recorded.scenario.name] = (
             recorded.scenario
         )
 
@@ -213,30 +213,6 @@ class _Session:
         self._task.update(f"{len(self.judge.runs)} done")
         if self.judge.has_blamed and not self._options.keep_going:
             self._stop.set()
-
-    def _reproducer(self, finding: Finding) -> Reproducer:
-        scenario = self._scenarios[finding.run.spec, finding.run.scenario]
-        if not finding.run.generated:  # it may have been traced for several specs
-            scenario = replace(scenario, spec=finding.spec)
-        built, validation = self._built, finding.run.validation
-        try:
-            found = generate.reproduce(
-                scenario,
-                built.patched,
-                built.base,
-                self._validator,
-                self._options.out / "reproducer",
-                budget=self._options.shrink,
-                seed=self._options.seed,
-                rejection=validation.rejection if validation else None,
-            )
-        except PgspecError as error:
-            return Reproducer(note=f"The search for a reproducer failed: {error}")
-        if found.test and (settings := ", ".join(self._options.settings)):
-            needs = f"With the patches, the test ran with {settings}, which it does not set itself"
-            note = f"{found.note} {needs}: put that in a file, and name it in TEMP_CONFIG."
-            return structs.replace(found, note=note.strip())
-        return found
 
 
 def _written(specs: Sequence[str]) -> list[Scenario]:

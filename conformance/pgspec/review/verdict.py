@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from pgspec.verdicts import Recording, TraceVerdict
+from pgspec.verdicts import Recording, SuiteResult, TraceVerdict
 
 
 class PatchInfo(Struct, frozen=True, kw_only=True):
@@ -45,15 +45,19 @@ class Touched(Struct, frozen=True, kw_only=True):
 
 
 class Run(Struct, frozen=True, kw_only=True):
-    """One scenario on one build. `validation` is None if the server left no trace."""
+    """One scenario, or TAP test of the patches, on one build.
+
+    `validation` is None if the server left no trace. `settings` are those that the review imposed.
+    """
 
     spec: str
     scenario: str
     summary: str
     generated: bool
-    outcome: Literal["passed", "failed", "no-verdict"]
+    outcome: Literal["passed", "failed", "no-verdict", "skipped"]
     recording: Recording
     validation: TraceVerdict | None = None
+    settings: dict[str, str] = {}
 
 
 class Reproducer(Struct, frozen=True, kw_only=True):
@@ -107,6 +111,31 @@ class Unseen(Struct, frozen=True, kw_only=True):
     spec: str | None = None
 
 
+class Misfit(Struct, frozen=True, kw_only=True):
+    """A probe that has no place, or a change of state that has no probe, and what that costs.
+
+    If it is `essential`, `spec` gets no verdict. One that is `in_base` is not the patches' doing.
+    """
+
+    probe: str
+    spec: str | None
+    essential: bool
+    in_base: bool
+    why: str
+    cost: str
+
+
+class Count(Struct, frozen=True, kw_only=True):
+    """One measure of work, over the same `scenarios` without the patches and with them."""
+
+    name: str
+    spec: str
+    base: float
+    patched: float
+    scenarios: int
+    settings: dict[str, str] = {}
+
+
 class Bounds(Struct, frozen=True, kw_only=True):
     """How much was tried. Of `changed_lines` that are executable, `reached_lines` ran."""
 
@@ -121,9 +150,12 @@ class Bounds(Struct, frozen=True, kw_only=True):
 
 
 class Review(Struct, frozen=True, kw_only=True):
-    """All that a review found. `unchecked` means that the patches touch no spec: exit code 0."""
+    """All that a review found. `unchecked` means that the patches touch no spec: exit code 0.
 
-    verdict: Literal["ok", "violation", "unchecked", "no-verdict"]
+    A dry run is `ready` or `refused`. `tests` are the patches' own TAP tests.
+    """
+
+    verdict: Literal["ok", "violation", "unchecked", "no-verdict", "ready", "refused"]
     exit_code: int
     problem: str = ""
     patches: list[PatchInfo]
@@ -133,6 +165,9 @@ class Review(Struct, frozen=True, kw_only=True):
     findings: list[Finding] = []
     unchecked: list[Unchecked] = []
     unseen: list[Unseen] = []
+    misfits: list[Misfit] = []
     runs: list[Run] = []
+    tests: list[SuiteResult] = []
+    counts: list[Count] = []
     bounds: Bounds
     notes: list[str] = []
