@@ -173,13 +173,14 @@ class TraceVerdict(Struct, frozen=True, kw_only=True):
 class Recording(Struct, frozen=True, kw_only=True):
     """One run of a scenario. `trace` is None if the server left no usable trace.
 
-    `other_traces` are those of the same run for other specs.
+    `other_traces` are those of the same run for other specs. A scenario that the server cannot
+    play is `skipped`, with exit code 0 and the reason in `problem`.
     """
 
     spec: str
     scenario: str
     build: str
-    verdict: Literal["recorded", "misbehaved", "no-verdict"]
+    verdict: Literal["recorded", "misbehaved", "no-verdict", "skipped"]
     exit_code: int
     problem: str = ""
     trace: str | None = None

@@ -153,13 +153,15 @@ def advice_line(advice: Advice) -> str:
 def recording_line(result: Recording) -> str:
     """One run of a scenario."""
     subject = f"{result.spec}/{result.scenario} on {result.build}"
+    if result.verdict == "skipped":
+        return _wrap(f"{subject}: {result.problem}", "skip  ")
     written = f"wrote {result.trace}, {result.events:,} events" if result.trace else "no trace"
     return _status_line(result.exit_code, f"{subject}: {written}", result.problem)
 
 
 def recording_problem(result: Recording) -> str:
-    """The same, but only if something went wrong."""
-    return recording_line(result) if result.exit_code else ""
+    """The same, but only if no sound trace came of it."""
+    return "" if result.verdict == "recorded" and not result.exit_code else recording_line(result)
 
 
 def mutant_line(result: MutantVerdict) -> str:

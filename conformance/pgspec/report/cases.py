@@ -165,12 +165,17 @@ class Cases:
                 "scenario{s} with no verdict",
                 labelled(f"The {run} gave no verdict", problem),
             ),
+            "skipped": (
+                f"{run} was skipped",
+                "scenario{s} skipped",
+                labelled(f"The {run} was skipped", problem),
+            ),
         }[result.verdict]
         own = result.build == _OWN_BUILD
         return Case(
             group=result.spec,
             name=f"{result.scenario} on {result.build}",
-            status=status_of(result.exit_code),
+            status="skipped" if result.verdict == "skipped" else status_of(result.exit_code),
             headline=f"{result.spec}: {headline}",
             counted_as=counted_as,
             finding=[told],
