@@ -39,11 +39,17 @@ class Breach(Struct, frozen=True):
 
 
 class Counterexample(Struct, frozen=True):
-    """A behaviour that breaks a property. One that breaks liveness repeats from `loops_to`."""
+    """A behaviour that breaks a property. One that breaks liveness repeats from `loops_to`.
+
+    `cause` is the number of the step at which the design does the wrong thing, if its story names
+    one. `settings` are those of the behaviour that differ from PostgreSQL's defaults.
+    """
 
     breach: Breach
     steps: list[Step]
     loops_to: int | None = None
+    cause: int | None = None
+    settings: list[str] = []
 
 
 class ModelVerdict(Struct, frozen=True, kw_only=True):

@@ -10,7 +10,7 @@ from pgspec import layout, manifest, progress
 from pgspec.errors import BadInput
 from pgspec.model.values import State
 from pgspec.trace import lsn
-from pgspec.verdicts import Breach, Change, Counterexample, Event, Step
+from pgspec.verdicts import Breach, Change, Counterexample, Event, Rejection, Step
 
 _DEADLOCK = manifest.Property(
     meaning="Some process can always take a step, unless all have finished.",
@@ -40,12 +40,32 @@ class _Told(manifest.Table, frozen=True, kw_only=True):
     text: str
 
 
+class _Cause(manifest.Table, frozen=True, kw_only=True):
+    """The last step, or event, that has one of these names and for which `when` holds."""
+
+    action: str | list[str]
+    when: str = "true"
+
+    @property
+    def names(self) -> list[str]:
+        return [self.action] if isinstance(self.action, str) else self.action
+
+
+class _Setting(manifest.Table, frozen=True, kw_only=True):
+    text: str
+    when: str = "true"
+
+
 class _Phrasebook(manifest.Table, frozen=True, kw_only=True):
     macros: str = ""
     state: list[_Shown] = []  # noqa: RUF012
     actions: dict[str, _Told] = {}  # noqa: RUF012
     because: dict[str, str] = {}  # noqa: RUF012
     events: dict[str, str] = {}  # noqa: RUF012
+    causes: dict[str, _Cause] = {}  # noqa: RUF012
+    trace_causes: dict[str, _Cause] = {}  # noqa: RUF012
+    settings: list[_Setting] = []  # noqa: RUF012
+    losses: dict[str, str] = {}  # noqa: RUF012
 
 
 class Storyteller:
@@ -69,18 +89,25 @@ class Storyteller:
         }
 
     def counterexample(
-        self, broken: str, behaviour: Sequence[tuple[str, State]], loops_to: int | None
+        self,
+        broken: str,
+        behaviour: Sequence[tuple[str, State]],
+        loops_to: int | None,
+        variant: str = "",
     ) -> Counterexample:
         """The story of a behaviour. A step with nothing to say and nothing to show is left out."""
         steps: list[Step] = []
         old: State = {}
-        loop_step = None
+        loop_step = cause = None
+        declared = self._book.causes.get(variant)
         for position, (action, new) in enumerate(behaviour):
             name = action if position else "Init"
             told = self._book.actions.get(name, _Told(actor="", text=name))
             actor, text = (self._say(part, new, old=old) for part in (told.actor, told.text))
             lines = self.compare(old, new)
             changes = [line for line in lines if line.before != line.after]
+            if text and declared and self._is(declared, name, {**new, "old": old}):
+                cause = len(steps)
             if text or changes:
                 state = {line.what: line.after for line in lines}
                 steps.append(Step(len(steps), name, actor, text, changes, state))
@@ -88,9 +115,31 @@ class Storyteller:
                 loop_step = len(steps) - 1
             old = new
         breach = self.breach(broken, old)
+        taken = [action for action, _ in behaviour[1:]]
+        facts = {**old, "variant": variant, "broken": broken, "actions": taken}
+        settings = [s.text for s in self._book.settings if self._holds(s.when, facts)]
         if self._faulty:  # Unlike a trace, a model can be checked again at no loss.
             raise BadInput(f"{self._path}: mend the phrases above, and check again")
-        return Counterexample(breach, steps, loop_step)
+        return Counterexample(breach, steps, loop_step, cause, settings)
+
+    def declared_cause(self, variant: str) -> list[str]:
+        """The actions of which one causes a wrong design's fault, if its story names any."""
+        declared = self._book.causes.get(variant)
+        return declared.names if declared else []
+
+    def causing_event(self, rejection: Rejection) -> Event:
+        """The rejected event, unless that only brings to light what its process did earlier."""
+        last = rejection.event
+        if declared := self._book.trace_causes.get(rejection.name):
+            for event in reversed(rejection.recent):
+                facts = {"e": event, "last": last}
+                if event["pid"] == last["pid"] and self._is(declared, event["event"], facts):
+                    return event
+        return last
+
+    def loss(self, check: str) -> str:
+        """What it means for a user that a generated test fails the check of this name."""
+        return " ".join(self._book.losses.get(check, "").split())
 
     def breach(self, name: str, state: State) -> Breach:
         """A property that is false in `state`."""
@@ -121,6 +170,16 @@ class Storyteller:
                 if value := self._say(shown.value, state, key=key):
                     yield self._say(shown.label, state, key=key), value
 
+    def _is(self, cause: _Cause, name: str, facts: Mapping[str, Any]) -> bool:
+        return name in cause.names and self._holds(cause.when, facts)
+
+    def _holds(self, condition: str, facts: Mapping[str, Any]) -> bool:
+        try:
+            return bool(self._expression(condition, undefined_to_none=False)(**facts))
+        except _TEMPLATE_FAULTS as error:
+            self._complain(error, condition)
+            return False
+
     def _keys(self, shown: _Shown, state: State) -> Sequence[Any]:
         if shown.each is None:
             return [None]
@@ -144,6 +203,16 @@ class Storyteller:
         if source not in self._faulty:
             self._faulty.add(source)
             progress.note(f"{self._path}: a phrase is left out: {error}, in: {source}")
+
+
+def of_traces(spec_name: str | None, lsn_origin: int = 0) -> Storyteller | None:
+    """None if there is no such spec: a verdict may be older than the manifests."""
+    try:
+        spec = manifest.load(spec_name or "")
+    except BadInput:
+        return None
+    constants = {"LsnOrigin": lsn_origin}
+    return Storyteller(spec, spec.trace.constants | constants) if spec.trace else None
 
 
 def _listed(items: Sequence[Any], empty: str = "none") -> str:

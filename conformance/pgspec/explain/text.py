@@ -5,10 +5,12 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from pgspec.explain import story as stories
 from pgspec.verdicts import (
     Advice,
     Breach,
     Change,
+    Counterexample,
     Event,
     GuardVerdict,
     ModelVerdict,
@@ -16,6 +18,7 @@ from pgspec.verdicts import (
     ProofVerdict,
     Recording,
     Rejection,
+    Step,
     TraceVerdict,
     Weakening,
 )
@@ -72,13 +75,7 @@ def model_report(result: ModelVerdict) -> str:
     lines = []
     if story := result.counterexample:
         lines += [f"{subject}: breaks {story.breach.name}", _wrap(story.breach.meaning), ""]
-        for step in story.steps:
-            said = f"{step.actor}: {step.text}" if step.actor else step.text
-            lines.append(_wrap(said, f"{step.number:3}. "))
-            lines += [_wrap(_change(change), " " * 9, " " * 11) for change in step.changes]
-        if story.loops_to is not None:
-            lines.append(_wrap(f"From step {story.loops_to} on, this repeats for ever.", " " * 5))
-        lines += ["", *_consequences(story.breach)]
+        lines += _story(story)
     elif result.verdict == "holds":
         lines += [f"{subject}: holds in all {result.states:,} states"]
         lines += [_wrap(", ".join(result.properties), "Properties: ", "  ")]
@@ -87,6 +84,27 @@ def model_report(result: ModelVerdict) -> str:
     bounds = ", ".join(f"{name}={value}" for name, value in result.bounds.items())
     lines.append(_wrap(f"{result.summary} ({bounds})", f"Model {result.model}: ", "  "))
     return "\n".join(lines)
+
+
+def _story(story: Counterexample) -> Iterator[str]:
+    opening = [
+        _wrap(_said(step), f"The cause is step {step.number}. ", "  ")
+        for step in story.steps
+        if step.number == story.cause
+    ]
+    opening += [_wrap("; ".join(story.settings) + ".", "Settings: ", "  ")] * bool(story.settings)
+    yield from [*opening, ""] if opening else []
+    for step in story.steps:
+        mark = "*" if step.number == story.cause else " "
+        yield _wrap(_said(step), f"{mark}{step.number:2}. ")
+        yield from (_wrap(_change(change), " " * 9, " " * 11) for change in step.changes)
+    if story.loops_to is not None:
+        yield _wrap(f"From step {story.loops_to} on, this repeats for ever.", " " * 5)
+    yield from ("", *_consequences(story.breach))
+
+
+def _said(step: Step) -> str:
+    return f"{step.actor}: {step.text}" if step.actor else step.text
 
 
 def proof_finding(result: ProofVerdict) -> str:
@@ -139,7 +157,20 @@ def trace_report(result: TraceVerdict) -> str:
     if result.rejection is None:
         return _status_line(result.exit_code, result.problem)
     headline = f"{result.trace}:{result.rejection.line}: rejected by {result.spec}"
-    return "\n".join([_status_line(result.exit_code, headline), "", *_rejection(result.rejection)])
+    event, words = cause(result.spec, result.rejection)
+    opening = _wrap(words, f"The fault begins at event {event['seq']}. ", "  ")
+    lines = [opening, "", *_rejection(result.rejection)]
+    return "\n".join([_status_line(result.exit_code, headline), "", *lines])
+
+
+def cause(spec: str | None, rejection: Rejection) -> tuple[Event, str]:
+    """The event at which a rejected run goes wrong, and who does what in it."""
+    teller = stories.of_traces(spec)
+    event = teller.causing_event(rejection) if teller else rejection.event
+    who = event["proc"] + (f", in {event['func']}()" if event["func"] else "")
+    phrase = teller.event(event) if teller else ""
+    logged = f"{event['event']} {fields(event)}".strip()
+    return event, f"{who}: {phrase or logged + '.'}"
 
 
 def advice_line(advice: Advice) -> str:

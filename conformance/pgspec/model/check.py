@@ -14,7 +14,7 @@ from pgspec.manifest import DEADLOCK, Spec
 from pgspec.model import distributed, jvm, tlc, workspace
 from pgspec.model.checkpoint import Checkpoint
 from pgspec.toolchain import cache, tla
-from pgspec.verdicts import ModelVerdict
+from pgspec.verdicts import Counterexample, ModelVerdict
 
 _RUNS_WORTH_SHARING = 15
 
@@ -159,7 +159,9 @@ def _explore(run: Run, problem: tlc.Problem, engine: _Engine) -> ModelVerdict:
     verdict = structs.replace(verdict, states=outcome.states, seconds=seconds)
     if outcome.broken:
         teller = Storyteller(run.spec, problem.constants)
-        story = teller.counterexample(outcome.broken, outcome.behaviour, outcome.loops_to)
+        story = teller.counterexample(
+            outcome.broken, outcome.behaviour, outcome.loops_to, run.variant
+        )
         return structs.replace(verdict, verdict="violated", exit_code=1, counterexample=story)
     if unreached := [name for name in problem.witnesses if name not in outcome.witnessed]:
         problem_text = f"nothing is violated, but the model never reaches {', '.join(unreached)}"
@@ -178,7 +180,7 @@ def _compared(run: Run, verdict: ModelVerdict) -> ModelVerdict:
         return verdict
     if run.must_break:
         if verdict.counterexample and verdict.counterexample.breach.name == run.must_break:
-            return structs.replace(verdict, exit_code=0)
+            return _with_its_cause(run, verdict, verdict.counterexample)
         complaint = f"the manifest says that it breaks {run.must_break}, and it does not"
         return structs.replace(verdict, exit_code=1, problem=complaint)
     listed = run.spec.variants[run.variant].holds[run.model]
@@ -189,3 +191,15 @@ def _compared(run: Run, verdict: ModelVerdict) -> ModelVerdict:
         )
         return structs.replace(verdict, exit_code=NoVerdict.exit_code, problem=complaint)
     return verdict
+
+
+def _with_its_cause(run: Run, verdict: ModelVerdict, story: Counterexample) -> ModelVerdict:
+    """A design that fails without the step that is wrong in it is refuted for another reason."""
+    declared = Storyteller(run.spec, verdict.bounds).declared_cause(run.variant)
+    if declared and story.cause is None:
+        complaint = (
+            f"specs/stories/{run.spec.name}.toml says that {' or '.join(declared)} causes this, "
+            "and the counterexample tells of no such step"
+        )
+        return structs.replace(verdict, exit_code=NoVerdict.exit_code, problem=complaint)
+    return structs.replace(verdict, exit_code=0)

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 
 from pgspec.explain import text
-from pgspec.explain.story import Storyteller
-from pgspec.report.cases import spec_named
+from pgspec.explain.story import Storyteller, of_traces
 from pgspec.report.window import Window
 from pgspec.verdicts import Change, Counterexample, Event, TraceVerdict
 
@@ -70,10 +69,7 @@ def lanes(rows: list[Row]) -> list[str]:
 
 def storyteller(verdict: TraceVerdict, window: Window) -> Storyteller | None:
     """For the spec of a trace, if there still is such a spec."""
-    spec = spec_named(verdict.spec)
-    if spec is None or spec.trace is None:
-        return None
-    return Storyteller(spec, spec.trace.constants | {"LsnOrigin": window.lsn_origin})
+    return of_traces(verdict.spec, window.lsn_origin)
 
 
 def compared(before: dict[str, str], after: dict[str, str]) -> list[Change]:
