@@ -291,7 +291,7 @@ GrowBatch ==
        \/ /\ Writer("lock", "grow") /\ UNCHANGED batch
           /\ batch # {} /\ ~Available(Candidate, "share") /\ Unpin("bgwriter", Candidate)
        \/ /\ Writer("claim", "grow") /\ batch' = batch \cup {Candidate}
-          /\ Claim("bgwriter", Candidate, batch = {})
+          /\ Claim("bgwriter", Candidate, "share", batch = {})
 
 CopyBatch ==
     /\ Writer("grow", IF ReleasesAfterCopy THEN "release" ELSE "write")

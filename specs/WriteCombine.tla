@@ -1,7 +1,8 @@
 ---------------------------- MODULE WriteCombine ----------------------------
 (***************************************************************************)
 (* How patches/write-combine writes adjacent dirty buffers with one call.  *)
-(* With MaxBatch = 1, this is how stock PostgreSQL 18.6 writes one.        *)
+(* With MaxBatch = 1, this is how stock PostgreSQL 18.6 writes one.  With  *)
+(* ShareExclusive too, no copy and no BM_JUST_DIRTIED, it is master's way. *)
 (*                                                                         *)
 (* A batch is built around its head, the page that has to be written.      *)
 (* Four kinds of flusher build batches: the checkpointer from its sorted   *)
@@ -25,7 +26,7 @@
 (*  - A hint's full-page image, but for its LSN, and DELAY_CHKPT_START.    *)
 (*  - Errors other than in the write itself.                               *)
 (*  - Recovery.  There, minRecoveryPoint takes the place of `flushed`.     *)
-(*  - Of master, all but its lock modes and its order for logging hints.   *)
+(*  - Of master, all but its locks and how it sets, logs and writes hints. *)
 (***************************************************************************)
 EXTENDS BufferPool, TLC
 
@@ -53,7 +54,6 @@ ASSUME NBlocks < Foreign /\ Foreign % SegSize = 0 /\ MaxBatch >= 1
 
 Buffers == 0 .. NBlocks - 1
 SegmentStart(b) == b - (b % SegSize)
-FlushMode == IF ShareExclusive THEN "share-exclusive" ELSE "share"
 Evicts(p) == p \in {"backend", "ring"}
 Own(p) == IF p = "backend" THEN CallerHolds ELSE {}
 Callers == IF CallerHolds = {} THEN {} ELSE {"caller"}
@@ -63,6 +63,11 @@ SlotsAfter(buf) == [k \in 1 .. NBlocks - 1 |-> [buffer |-> (buf + k) % NBlocks, 
 
 -----------------------------------------------------------------------------
 (* Decisions                                                               *)
+
+\* Locking
+FlushMode == IF ShareExclusive THEN "share-exclusive" ELSE "share"
+HintMode == IF ShareExclusive THEN "share-exclusive" ELSE "share"
+CanUpgrade(b) == Available(b, "share-exclusive")
 
 \* Growing a batch
 InSegment(first, b) == b >= 0 /\ SegmentStart(b) = SegmentStart(first)
@@ -115,6 +120,7 @@ define {
     Resident == {holds[buf] : buf \in Buffers} \ {None}
     BufferOf(b) == CHOOSE buf \in Buffers : holds[buf] = b
     Spoils(b) == IF Checksums /\ ~CopiesPages /\ Claimed(b) THEN {b} ELSE {}
+    NeedsImage(b) == Checksums /\ Permanent /\ b \notin dirty
 
     \* WriteBatchCheckHeader, but for the tag.
     Eligible(p, b) ==
@@ -146,6 +152,14 @@ macro Rejected() {
         else { gap := gap + 1 }
     };
     if (self = "checkpointer" /\ ConsumesRejectedEntry) { next := next + 1 }
+}
+
+\* Under master's locks the LSN cannot change between the lock and the claim, so
+\* reading it there need not be a step of its own.
+macro ReadEarly(isHead) {
+    if (ReadsLSNBeforeClaim(isHead)) {
+        if (ShareExclusive) { seenLSN := lsn[page] } else { goto ReadLSN }
+    }
 }
 
 macro Forget() {
@@ -197,14 +211,14 @@ PinEntry:   \* SyncOneBuffer
 LockHead:
     if (Available(head, FlushMode)) {
         await Lock(self, head, FlushMode, ~Evicts(self));
-        if (ReadsLSNBeforeClaim(TRUE)) { seenLSN := lsn[head] };
+        ReadEarly(TRUE);
     } else {
         await Evicts(self) /\ Unpin(self, head);
         Forget(); headBuffer := None; goto Done;
     };
 ClaimHead:
     await ~Claimed(head);
-    if (head \in dirty) { await Claim(self, head, TRUE) }
+    if (head \in dirty) { await Claim(self, head, FlushMode, TRUE) }
     else {
         await SamePool;
         batch := <<head>>; first := head;
@@ -276,13 +290,13 @@ CheckAndPin:
 TryLock:
     if (CanLockNeighbour(page)) {
         await Lock(self, page, FlushMode, WaitsForNeighbourLock);
-        if (ReadsLSNBeforeClaim(FALSE)) { seenLSN := lsn[page] };
+        ReadEarly(FALSE);
     } else {
         await ~WaitsForNeighbourLock /\ SamePool; goto DropPin;
     };
 TryClaim:
     either {
-        await CanClaimNeighbour(page) /\ Claim(self, page, WaitsForNeighbourIO);
+        await CanClaimNeighbour(page) /\ Claim(self, page, FlushMode, WaitsForNeighbourIO);
         goto Snapshot;
     } or {
         \* The claim is lost; or, but for the checkpointer, the page needs a WAL flush.
@@ -294,6 +308,11 @@ DropLock:
     await Unlock(self, page);
 DropPin:
     await Unpin(self, page); Rejected(); goto Lookup;
+
+ReadLSN:    \* only in a design that does not leave this to Snapshot
+    await SamePool;
+    seenLSN := lsn[page];
+    if (page = head) { goto ClaimHead } else { goto TryClaim };
 
 (* WriteBatchWrite *)
 FlushWAL:
@@ -391,7 +410,7 @@ variables round = 1, job = "none", target = None;
 {
 Pick:
     either { await SamePool; round := 0; goto Done }
-    or with (j \in Jobs \cap {"change", "change-two", "hint", "cleanup"}, b \in Resident) {
+    or with (j \in Jobs \cap {"change", "change-two", "hint", "scan", "cleanup"}, b \in Resident) {
         await round <= Rounds /\ Pin("user", b);
         job := j; target := b; goto LockPage;
     } or with (b \in (Resident \cap Buffers) \ dirty) {
@@ -410,11 +429,12 @@ Load:       \* BufferAlloc
     holds[target] := Foreign + target; target := Foreign + target; job := "change";
 
 LockPage:   \* LockBuffer, LockBufferForCleanup
-    with (mode = IF job = "hint" THEN FlushMode ELSE "exclusive") {
+    with (mode = CASE job = "hint" -> HintMode [] job = "scan" -> "share" [] OTHER -> "exclusive") {
         await Available(target, mode) /\ (job = "cleanup" => NobodyElsePins("user", target));
         await Lock("user", target, mode, TRUE);
     };
-    if (job = "hint") { goto SetHint }
+    if (job = "hint" \/ (job = "scan" /\ HintMode = "share")) { goto SetHint }
+    else if (job = "scan") { goto TryUpgrade }
     else if (job # "change-two") { if (DirtiesBeforeLogging) { goto Change } else { goto Log } };
 PinSecond:  \* in either order, as heap_update and page splits do
     job := "change";
@@ -425,23 +445,28 @@ PinSecond:  \* in either order, as heap_update and page splits do
     };
 
 Change:
-    await IF job = "hint" THEN MarkDirtyHint("user", target) ELSE MarkDirty("user", target);
+    await IF job \in {"hint", "scan"} THEN MarkDirtyHint("user", target, HintMode)
+          ELSE MarkDirty("user", target);
     spoiled := spoiled \cup Spoils(target); logged := {};
-    if (~DirtiesBeforeLogging) { goto LetGo };
+    if (~DirtiesBeforeLogging \/ (job = "scan" /\ ~NeedsImage(target))) { goto LetGo };
 Log:        \* XLogInsert and PageSetLSN
     await SamePool;
     if (Permanent) { inserted := inserted + 1; lsn[target] := inserted };
     if (DirtiesBeforeLogging) { goto LetGo } else { logged := {target}; goto Change };
 
-SetHint:    \* master goes on as for any other change
+TryUpgrade: \* SharedBufferBeginSetHintBits; a scan that fails does without its hint
+    if (CanUpgrade(target)) { await Upgrade("user", target) } else { await SamePool; goto LetGo };
+SetHint:    \* master goes on as for any other change, so no checkpoint need be delayed
     await SamePool;
     spoiled := spoiled \cup Spoils(target);
-    if (ShareExclusive) { goto Change };
+    if (ShareExclusive) {
+        if (~DirtiesBeforeLogging /\ NeedsImage(target)) { goto Log } else { goto Change }
+    };
 DirtyHint:  \* MarkBufferDirtyHint stamps only a clean page with its image's LSN
-    if (Checksums /\ Permanent /\ target \notin dirty) {
+    if (NeedsImage(target)) {
         inserted := inserted + 1; lsn[target] := inserted;
     };
-    await MarkDirtyHint("user", target);
+    await MarkDirtyHint("user", target, HintMode);
 
 LetGo:
     if (PagesOf(locks, "user") # {}) {
@@ -475,6 +500,7 @@ VARIABLES holds, lsn, inserted, flushed, length, errors, logged, spoiled,
 Resident == {holds[buf] : buf \in Buffers} \ {None}
 BufferOf(b) == CHOOSE buf \in Buffers : holds[buf] = b
 Spoils(b) == IF Checksums /\ ~CopiesPages /\ Claimed(b) THEN {b} ELSE {}
+NeedsImage(b) == Checksums /\ Permanent /\ b \notin dirty
 
 
 Eligible(p, b) ==
@@ -614,10 +640,13 @@ LockHead(self) == /\ pc[self] = "LockHead"
                   /\ IF Available(head[self], FlushMode)
                         THEN /\ Lock(self, head[self], FlushMode, ~Evicts(self))
                              /\ IF ReadsLSNBeforeClaim(TRUE)
-                                   THEN /\ seenLSN' = [seenLSN EXCEPT ![self] = lsn[head[self]]]
-                                   ELSE /\ TRUE
+                                   THEN /\ IF ShareExclusive
+                                              THEN /\ seenLSN' = [seenLSN EXCEPT ![self] = lsn[page[self]]]
+                                                   /\ pc' = [pc EXCEPT ![self] = "ClaimHead"]
+                                              ELSE /\ pc' = [pc EXCEPT ![self] = "ReadLSN"]
+                                                   /\ UNCHANGED seenLSN
+                                   ELSE /\ pc' = [pc EXCEPT ![self] = "ClaimHead"]
                                         /\ UNCHANGED seenLSN
-                             /\ pc' = [pc EXCEPT ![self] = "ClaimHead"]
                              /\ UNCHANGED << head, headBuffer, page, batch, 
                                              first, way, gap, flushTo, images, 
                                              k >>
@@ -641,7 +670,7 @@ LockHead(self) == /\ pc[self] = "LockHead"
 ClaimHead(self) == /\ pc[self] = "ClaimHead"
                    /\ ~Claimed(head[self])
                    /\ IF head[self] \in dirty
-                         THEN /\ Claim(self, head[self], TRUE)
+                         THEN /\ Claim(self, head[self], FlushMode, TRUE)
                               /\ pc' = [pc EXCEPT ![self] = "Snapshot"]
                               /\ UNCHANGED << batch, first >>
                          ELSE /\ SamePool
@@ -781,10 +810,13 @@ TryLock(self) == /\ pc[self] = "TryLock"
                  /\ IF CanLockNeighbour(page[self])
                        THEN /\ Lock(self, page[self], FlushMode, WaitsForNeighbourLock)
                             /\ IF ReadsLSNBeforeClaim(FALSE)
-                                  THEN /\ seenLSN' = [seenLSN EXCEPT ![self] = lsn[page[self]]]
-                                  ELSE /\ TRUE
+                                  THEN /\ IF ShareExclusive
+                                             THEN /\ seenLSN' = [seenLSN EXCEPT ![self] = lsn[page[self]]]
+                                                  /\ pc' = [pc EXCEPT ![self] = "TryClaim"]
+                                             ELSE /\ pc' = [pc EXCEPT ![self] = "ReadLSN"]
+                                                  /\ UNCHANGED seenLSN
+                                  ELSE /\ pc' = [pc EXCEPT ![self] = "TryClaim"]
                                        /\ UNCHANGED seenLSN
-                            /\ pc' = [pc EXCEPT ![self] = "TryClaim"]
                        ELSE /\ ~WaitsForNeighbourLock /\ SamePool
                             /\ pc' = [pc EXCEPT ![self] = "DropPin"]
                             /\ UNCHANGED seenLSN
@@ -794,7 +826,7 @@ TryLock(self) == /\ pc[self] = "TryLock"
                                  gap, flushTo, images, k, round, job, target >>
 
 TryClaim(self) == /\ pc[self] = "TryClaim"
-                  /\ \/ /\ CanClaimNeighbour(page[self]) /\ Claim(self, page[self], WaitsForNeighbourIO)
+                  /\ \/ /\ CanClaimNeighbour(page[self]) /\ Claim(self, page[self], FlushMode, WaitsForNeighbourIO)
                         /\ pc' = [pc EXCEPT ![self] = "Snapshot"]
                      \/ /\ \/ IF Claimed(page[self]) THEN ~WaitsForNeighbourIO ELSE page[self] \notin dirty
                            \/ self # "checkpointer" /\ lsn[page[self]] > flushed
@@ -837,6 +869,17 @@ DropPin(self) == /\ pc[self] = "DropPin"
                                  logged, spoiled, warmed, entries, head, 
                                  headBuffer, batch, first, flushTo, images, k, 
                                  round, job, target >>
+
+ReadLSN(self) == /\ pc[self] = "ReadLSN"
+                 /\ SamePool
+                 /\ seenLSN' = [seenLSN EXCEPT ![self] = lsn[page[self]]]
+                 /\ IF page[self] = head[self]
+                       THEN /\ pc' = [pc EXCEPT ![self] = "ClaimHead"]
+                       ELSE /\ pc' = [pc EXCEPT ![self] = "TryClaim"]
+                 /\ UNCHANGED << holds, lsn, inserted, flushed, length, errors, 
+                                 logged, spoiled, warmed, entries, next, head, 
+                                 headBuffer, buffer, page, batch, first, way, 
+                                 gap, flushTo, images, k, round, job, target >>
 
 FlushWAL(self) == /\ pc[self] = "FlushWAL"
                   /\ SamePool
@@ -1091,11 +1134,12 @@ flusher(self) == Start(self) \/ Mark(self) \/ NextEntry(self)
                     \/ PinEntry(self) \/ LockHead(self) \/ ClaimHead(self)
                     \/ Snapshot(self) \/ FlushHead(self) \/ Lookup(self)
                     \/ CheckAndPin(self) \/ TryLock(self) \/ TryClaim(self)
-                    \/ DropLock(self) \/ DropPin(self) \/ FlushWAL(self)
-                    \/ Copy(self) \/ AfterCopy(self) \/ Write(self)
-                    \/ Written(self) \/ Request(self) \/ Terminate(self)
-                    \/ UnlockMember(self) \/ UnpinMember(self)
-                    \/ Writeback(self) \/ EvictVictim(self) \/ Abort(self)
+                    \/ DropLock(self) \/ DropPin(self) \/ ReadLSN(self)
+                    \/ FlushWAL(self) \/ Copy(self) \/ AfterCopy(self)
+                    \/ Write(self) \/ Written(self) \/ Request(self)
+                    \/ Terminate(self) \/ UnlockMember(self)
+                    \/ UnpinMember(self) \/ Writeback(self)
+                    \/ EvictVictim(self) \/ Abort(self)
 
 CallerLetsGo(self) == /\ pc[self] = "CallerLetsGo"
                       /\ pc["backend"] = "Done"
@@ -1122,7 +1166,7 @@ Pick == /\ pc["user"] = "Pick"
               /\ round' = 0
               /\ pc' = [pc EXCEPT !["user"] = "Done"]
               /\ UNCHANGED <<job, target>>
-           \/ /\ \E j \in Jobs \cap {"change", "change-two", "hint", "cleanup"}:
+           \/ /\ \E j \in Jobs \cap {"change", "change-two", "hint", "scan", "cleanup"}:
                    \E b \in Resident:
                      /\ round <= Rounds /\ Pin("user", b)
                      /\ job' = j
@@ -1167,16 +1211,18 @@ Load == /\ pc["user"] = "Load"
                         images, k, round >>
 
 LockPage == /\ pc["user"] = "LockPage"
-            /\ LET mode == IF job = "hint" THEN FlushMode ELSE "exclusive" IN
+            /\ LET mode == CASE job = "hint" -> HintMode [] job = "scan" -> "share" [] OTHER -> "exclusive" IN
                  /\ Available(target, mode) /\ (job = "cleanup" => NobodyElsePins("user", target))
                  /\ Lock("user", target, mode, TRUE)
-            /\ IF job = "hint"
+            /\ IF job = "hint" \/ (job = "scan" /\ HintMode = "share")
                   THEN /\ pc' = [pc EXCEPT !["user"] = "SetHint"]
-                  ELSE /\ IF job # "change-two"
-                             THEN /\ IF DirtiesBeforeLogging
-                                        THEN /\ pc' = [pc EXCEPT !["user"] = "Change"]
-                                        ELSE /\ pc' = [pc EXCEPT !["user"] = "Log"]
-                             ELSE /\ pc' = [pc EXCEPT !["user"] = "PinSecond"]
+                  ELSE /\ IF job = "scan"
+                             THEN /\ pc' = [pc EXCEPT !["user"] = "TryUpgrade"]
+                             ELSE /\ IF job # "change-two"
+                                        THEN /\ IF DirtiesBeforeLogging
+                                                   THEN /\ pc' = [pc EXCEPT !["user"] = "Change"]
+                                                   ELSE /\ pc' = [pc EXCEPT !["user"] = "Log"]
+                                        ELSE /\ pc' = [pc EXCEPT !["user"] = "PinSecond"]
             /\ UNCHANGED << holds, lsn, inserted, flushed, length, errors, 
                             logged, spoiled, warmed, entries, next, head, 
                             headBuffer, buffer, page, batch, first, way, gap, 
@@ -1198,10 +1244,11 @@ PinSecond == /\ pc["user"] = "PinSecond"
                              seenLSN, flushTo, images, k, round >>
 
 Change == /\ pc["user"] = "Change"
-          /\ IF job = "hint" THEN MarkDirtyHint("user", target) ELSE MarkDirty("user", target)
+          /\ IF job \in {"hint", "scan"} THEN MarkDirtyHint("user", target, HintMode)
+             ELSE MarkDirty("user", target)
           /\ spoiled' = (spoiled \cup Spoils(target))
           /\ logged' = {}
-          /\ IF ~DirtiesBeforeLogging
+          /\ IF ~DirtiesBeforeLogging \/ (job = "scan" /\ ~NeedsImage(target))
                 THEN /\ pc' = [pc EXCEPT !["user"] = "LetGo"]
                 ELSE /\ pc' = [pc EXCEPT !["user"] = "Log"]
           /\ UNCHANGED << holds, lsn, inserted, flushed, length, errors, 
@@ -1226,11 +1273,24 @@ Log == /\ pc["user"] = "Log"
                        first, way, gap, seenLSN, flushTo, images, k, round, 
                        job, target >>
 
+TryUpgrade == /\ pc["user"] = "TryUpgrade"
+              /\ IF CanUpgrade(target)
+                    THEN /\ Upgrade("user", target)
+                         /\ pc' = [pc EXCEPT !["user"] = "SetHint"]
+                    ELSE /\ SamePool
+                         /\ pc' = [pc EXCEPT !["user"] = "LetGo"]
+              /\ UNCHANGED << holds, lsn, inserted, flushed, length, errors, 
+                              logged, spoiled, warmed, entries, next, head, 
+                              headBuffer, buffer, page, batch, first, way, gap, 
+                              seenLSN, flushTo, images, k, round, job, target >>
+
 SetHint == /\ pc["user"] = "SetHint"
            /\ SamePool
            /\ spoiled' = (spoiled \cup Spoils(target))
            /\ IF ShareExclusive
-                 THEN /\ pc' = [pc EXCEPT !["user"] = "Change"]
+                 THEN /\ IF ~DirtiesBeforeLogging /\ NeedsImage(target)
+                            THEN /\ pc' = [pc EXCEPT !["user"] = "Log"]
+                            ELSE /\ pc' = [pc EXCEPT !["user"] = "Change"]
                  ELSE /\ pc' = [pc EXCEPT !["user"] = "DirtyHint"]
            /\ UNCHANGED << holds, lsn, inserted, flushed, length, errors, 
                            logged, warmed, entries, next, head, headBuffer, 
@@ -1238,12 +1298,12 @@ SetHint == /\ pc["user"] = "SetHint"
                            flushTo, images, k, round, job, target >>
 
 DirtyHint == /\ pc["user"] = "DirtyHint"
-             /\ IF Checksums /\ Permanent /\ target \notin dirty
+             /\ IF NeedsImage(target)
                    THEN /\ inserted' = inserted + 1
                         /\ lsn' = [lsn EXCEPT ![target] = inserted']
                    ELSE /\ TRUE
                         /\ UNCHANGED << lsn, inserted >>
-             /\ MarkDirtyHint("user", target)
+             /\ MarkDirtyHint("user", target, HintMode)
              /\ pc' = [pc EXCEPT !["user"] = "LetGo"]
              /\ UNCHANGED << holds, flushed, length, errors, logged, spoiled, 
                              warmed, entries, next, head, headBuffer, buffer, 
@@ -1291,7 +1351,7 @@ Truncate == /\ pc["user"] = "Truncate"
                             images, k >>
 
 user == Pick \/ Recycle \/ Load \/ LockPage \/ PinSecond \/ Change \/ Log
-           \/ SetHint \/ DirtyHint \/ LetGo \/ Truncate
+           \/ TryUpgrade \/ SetHint \/ DirtyHint \/ LetGo \/ Truncate
 
 Next == user
            \/ (\E self \in Flushers: flusher(self))

@@ -65,13 +65,18 @@ class ListType(Table, frozen=True, kw_only=True):
 
 
 class TraceMapping(Table, frozen=True, kw_only=True):
-    """The trace spec, and the fields of each event with their types."""
+    """The trace spec, and the fields of each event with their types.
+
+    `settings` are those of the server that the spec sees as fields of Start, each with the values
+    that it can have. A server that does not report one has the first.
+    """
 
     module: Name
     properties: list[Name]
     events: dict[Name, dict[Name, str]]
     types: dict[Name, list[str] | ListType] = {}
     constants: Constants = {}
+    settings: dict[Name, Annotated[list[str], msgspec.Meta(min_length=1)]] = {}
     slice_by: Name | None = None
     advice: list[Name] = []
     wal_before: dict[Name, Name] = {}

@@ -101,8 +101,8 @@ Stamp(b) ==
     /\ \E new \in LSNs : lsn' = [lsn EXCEPT ![b] = new]
     /\ UNCHANGED <<flushed, length>> /\ SameWriters /\ SameCheckpoint
 
-Change(p, b) == (MarkDirty(p, b) \/ MarkDirtyHint(p, b)) /\ OnlyPool
-LoggedHint(p, b) == HintMayStamp(b) /\ MarkDirtyHint(p, b) /\ Stamp(b)
+Change(p, b) == (MarkDirty(p, b) \/ MarkDirtyHint(p, b, FlushMode)) /\ OnlyPool
+LoggedHint(p, b) == HintMayStamp(b) /\ MarkDirtyHint(p, b, FlushMode) /\ Stamp(b)
 
 \* PageSetLSN, under a lock that keeps flushers out.
 SetLSN(p, b) ==
@@ -121,7 +121,7 @@ Resize(to) ==
 
 StartIO(p, b) ==
     /\ IOIsFree(b)
-    /\ \E wait \in BOOLEAN : MayWait(p, wait) /\ Claim(p, b, wait)
+    /\ \E wait \in BOOLEAN : MayWait(p, wait) /\ Claim(p, b, FlushMode, wait)
     /\ Advance({b}, "claimed")
     /\ UNCHANGED <<flushTo, image>> /\ SameFile /\ SameCheckpoint
 

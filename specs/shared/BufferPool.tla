@@ -71,7 +71,10 @@ Blocks(w) == w.first .. w.first + Len(w.lsns) - 1
 Unpinned(b) == \A h \in pins : h.page # b
 Claimed(b) == \E h \in claims : h.page = b
 
-\* 18 has "share" and "exclusive".  Master adds "share-exclusive".
+\* 18 has "share" and "exclusive".  Master adds "share-exclusive", which admits
+\* readers but no second holder.  It demands that mode for a write and for a hint,
+\* so a page cannot change while it is written.  That is why it needs neither a
+\* copy of the page nor BM_JUST_DIRTIED; `settled` is then only our own record.
 Compatible(m, n) == "exclusive" \notin {m, n} /\ "share" \in {m, n}
 Available(b, mode) == \A h \in locks : h.page = b => Compatible(h.mode, mode)
 
@@ -96,6 +99,16 @@ HasLock(p, b) == Has(locks, p, b)
 
 \* Only hint bits may change without an exclusive lock.
 HasExclusiveLock(p, b) == \E h \in locks : h.page = b /\ h.proc = p /\ h.mode = "exclusive"
+
+\* Only a share lock is upgraded.
+HasShareLock(p, b) == \E h \in locks : h.page = b /\ h.proc = p /\ h.mode = "share"
+
+\* Where there is a share-exclusive lock, a share lock is not enough to write a
+\* page, to set a hint in it or to log its image.
+HasShareExclusiveLock(p, b) == \E h \in locks : h.page = b /\ h.proc = p /\ h.mode # "share"
+
+\* `least` is the weakest mode that the server takes for a write or a hint.
+HasAtLeast(p, b, least) == IF least = "share" THEN HasLock(p, b) ELSE HasShareExclusiveLock(p, b)
 
 \* The process must have claimed the page's IO with StartBufferIO.
 HasClaim(p, b) == Has(claims, p, b)
@@ -137,6 +150,13 @@ Lock(p, b, mode, wait) ==
     /\ locks' = locks \cup {NewLock(p, b, mode, wait)}
     /\ UNCHANGED <<pins, claims, writes, flags, progress, debts>>
 
+\* SharedBufferBeginSetHintBits succeeds.  It never waits.
+Upgrade(p, b) ==
+    /\ HasShareLock(p, b)
+    /\ locks' = {IF h.proc = p /\ h.page = b THEN [h EXCEPT !.mode = "share-exclusive"] ELSE h :
+                    h \in locks}
+    /\ UNCHANGED <<pins, claims, writes, flags, progress, debts>>
+
 \* LWLockRelease.
 Unlock(p, b) ==
     /\ HasLock(p, b)
@@ -150,11 +170,11 @@ Dirtied(b) ==
 
 \* MarkBufferDirty and MarkBufferDirtyHint.  A change counts from this moment.
 MarkDirty(p, b) == HasExclusiveLock(p, b) /\ Dirtied(b)
-MarkDirtyHint(p, b) == HasLock(p, b) /\ Dirtied(b)
+MarkDirtyHint(p, b, least) == HasAtLeast(p, b, least) /\ Dirtied(b)
 
 \* StartBufferIO succeeds.
-Claim(p, b, wait) ==
-    /\ HasLock(p, b) /\ IsDirty(b)
+Claim(p, b, least, wait) ==
+    /\ HasAtLeast(p, b, least) /\ IsDirty(b)
     /\ claims' = claims \cup {[proc |-> p, page |-> b, behind |-> Behind(p, wait)]}
     /\ UNCHANGED <<pins, locks, writes, flags, progress, debts>>
 

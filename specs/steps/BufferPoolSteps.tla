@@ -16,8 +16,8 @@ Next ==
     \/ \E h \in pins' \ pins : Pin(h.proc, h.page)
     \/ \E h \in pins \ pins' : Unpin(h.proc, h.page) \/ Evict(h.proc, h.page) \/ Discard(h.proc, h.page)
     \/ \E h \in locks' \ locks, wait \in BOOLEAN : Lock(h.proc, h.page, h.mode, wait)
-    \/ \E h \in locks \ locks' : Unlock(h.proc, h.page)
-    \/ \E h \in claims' \ claims, wait \in BOOLEAN : Claim(h.proc, h.page, wait)
+    \/ \E h \in locks \ locks' : Unlock(h.proc, h.page) \/ Upgrade(h.proc, h.page)
+    \/ \E h \in claims' \ claims, wait \in BOOLEAN : Claim(h.proc, h.page, "share", wait)
     \/ \E h \in claims \ claims', clean, error \in BOOLEAN : EndIO(h.proc, h.page, clean, error)
     \/ \E w \in writes' \ writes : BeginWrite(w) \/ TruncateFile(w.length)
     \/ \E w \in writes \ writes' :
@@ -25,7 +25,7 @@ Next ==
     \/ \E h \in claims :
           \/ h.page \in settled' \ settled /\ ClearJustDirtied(h.proc, h.page)
           \/ Capture(h.proc, (current' \ current) \cup (covering' \ covering))
-    \/ \E h \in locks : MarkDirty(h.proc, h.page) \/ MarkDirtyHint(h.proc, h.page)
+    \/ \E h \in locks : MarkDirty(h.proc, h.page) \/ MarkDirtyHint(h.proc, h.page, "share")
     \/ \E b \in marked' \ marked : MarkForCheckpoint(b)
     \/ Uncovered # {} /\ RequestSync(Lowest(Uncovered), 1 - Lowest({-b : b \in Uncovered}))
     \/ \E included \in BOOLEAN : BeginCheckpoint(included, owed')

@@ -18,6 +18,8 @@
 (*    phase.  The next one is then rejected, wrongly.                      *)
 (*  - Whether BM_PERMANENT is right for a buffer whose changes are never   *)
 (*    logged: the flag is believed.                                        *)
+(*  - On master, a hint in a page that is dirty already.  Only the lock    *)
+(*    that it needs is seen.                                               *)
 (*  - A copy that overtakes the write of a page which is hinted meanwhile. *)
 (*  - The moment at which a page is copied, and a mix-up between two pages *)
 (*    of equal LSN.                                                        *)
@@ -31,7 +33,8 @@ VARIABLES
     unseen,     \* claimed pages for which no Snapshot has been reported
     snapshots,  \* for the other claimed pages: [page, lsn]
     batches,    \* the open batches of patches/write-combine
-    crashed
+    crashed,
+    least       \* the weakest lock for a write or a hint: "share", or master's "share-exclusive"
 
 VARIABLES
     changes,    \* what a power cut could undo in this file; see FileSync
@@ -40,9 +43,10 @@ VARIABLES
     hinted,     \* pages of which the file lacks nothing but hints
     lost        \* a page that it lacks more of was discarded, and the file is not yet cut
 
+server == <<crashed, least>>
 contents == <<hinted, lost>>
 disk == <<changes, ahead, number, contents>>
-memory == <<permanent, unseen, batches, snapshots, crashed>>
+memory == <<permanent, unseen, batches, snapshots, server>>
 own == <<memory, disk>>
 
 TraceInit ==
@@ -52,6 +56,7 @@ TraceInit ==
     /\ owed = {} /\ covering = {} /\ owedSync = {} /\ syncing = FALSE
     /\ permanent = TRUE /\ unseen = {} /\ snapshots = {} /\ batches = {} /\ crashed = FALSE
     /\ changes = {} /\ ahead = {} /\ number = "free" /\ hinted = {} /\ lost = FALSE
+    /\ least = "share"
 
 Nothing == SamePool /\ UNCHANGED own
 
@@ -95,7 +100,7 @@ Open(e, role, limit, looksUp, victim) ==
             first |-> e.block, n |-> 1, way |-> "forward", written |-> 0,
             pinned |-> PagesOf(pins, e.pid) \ IF victim THEN {} ELSE {e.block},
             locked |-> PagesOf(locks, e.pid) \ {e.block}]}
-    /\ SamePool /\ UNCHANGED <<permanent, unseen, snapshots, crashed, disk>>
+    /\ SamePool /\ UNCHANGED <<permanent, unseen, snapshots, server, disk>>
 
 OnBatchBegin(e) == Open(e, e.role, e.limit, e.role # "checkpointer", e.role \in {"backend", "ring"})
 OnSweepBegin(e) == HasClaim(e.pid, e.block) /\ Open(e, "ring", e.limit, FALSE, FALSE)
@@ -110,7 +115,7 @@ OnReject(e) ==
           /\ Agrees("way", t.way, IF e.forward THEN "forward" ELSE "backward")
           /\ MembersReady(t) /\ NoCandidateHeld(t) /\ FullAtLimit(t, e.reason)
           /\ Becomes(t, [t EXCEPT !.way = Turn(@, t.looksUp)])
-    /\ SamePool /\ UNCHANGED <<permanent, unseen, snapshots, crashed, disk>>
+    /\ SamePool /\ UNCHANGED <<permanent, unseen, snapshots, server, disk>>
 
 \* A batch counts the blocks that it wrote.  With a limit of 1 it calls
 \* FlushBuffer, which does not tell whether it wrote, and counts 1.
@@ -123,7 +128,7 @@ OnBatchEnd(e) ==
           /\ CountsWrites(t, e.written)
           /\ NoLeak(e.pid, t.pinned, t.locked)
           /\ batches' = batches \ {t}
-    /\ SamePool /\ UNCHANGED <<permanent, unseen, snapshots, crashed, disk>>
+    /\ SamePool /\ UNCHANGED <<permanent, unseen, snapshots, server, disk>>
 
 -----------------------------------------------------------------------------
 (* The server's life cycle *)
@@ -135,6 +140,7 @@ OnStart(e) ==
     /\ owed' = {} /\ covering' = {} /\ owedSync' = {} /\ syncing' = FALSE
     /\ permanent' = TRUE /\ unseen' = {} /\ snapshots' = {} /\ batches' = {} /\ crashed' = FALSE
     /\ changes' = {} /\ ahead' = {} /\ number' = "free" /\ hinted' = {} /\ lost' = FALSE
+    /\ least' = e.buffer_locks
 
 OnStop(e) ==
     /\ crashed \/ \A h \in pins \cup locks \cup claims : NoLeak(h.proc, {}, {})
@@ -144,13 +150,13 @@ OnStop(e) ==
 NoFault(e) == e.cause # "fault"
 
 OnCrash(e) == NoFault(e) /\ crashed' = TRUE /\ SamePool
-              /\ UNCHANGED <<permanent, unseen, snapshots, batches, disk>>
+              /\ UNCHANGED <<permanent, unseen, snapshots, batches, least, disk>>
 
 \* A process may be killed between releasing a header lock and telling what it
 \* did under it.  These are the changes that others could then act on.
 OnUnfinished(e) ==
     /\ \/ SamePool
-       \/ \E h \in locks : MarkDirtyHint(h.proc, h.page) \/ Claim(h.proc, h.page, FALSE)
+       \/ \E h \in locks : MarkDirtyHint(h.proc, h.page, least) \/ Claim(h.proc, h.page, least, FALSE)
        \/ \E h \in claims, clean \in BOOLEAN : EndIO(h.proc, h.page, clean, FALSE)
        \/ \E b \in dirty : MarkForCheckpoint(b)
     /\ UNCHANGED own
@@ -176,9 +182,13 @@ GiveUpWrite(p) == Writing(p) /\ EndWrite(p, {}) /\ UNCHANGED own
 CaptureUnseen(p, pages) ==
     /\ pages # {} /\ ~InBatch(p)
     /\ Capture(p, pages)
-    /\ unseen' = unseen \ pages /\ UNCHANGED <<permanent, batches, snapshots, crashed, disk>>
+    /\ unseen' = unseen \ pages /\ UNCHANGED <<permanent, batches, snapshots, server, disk>>
 
-OnLock(e) == Lock(e.pid, e.block, e.mode, e.wait) /\ UNCHANGED own
+\* Only a server whose settings say so has a share-exclusive lock.
+ServerHasMode(mode) == mode = "share-exclusive" => least = mode
+
+OnLock(e) == ServerHasMode(e.mode) /\ Lock(e.pid, e.block, e.mode, e.wait) /\ UNCHANGED own
+OnUpgrade(e) == ServerHasMode("share-exclusive") /\ Upgrade(e.pid, e.block) /\ UNCHANGED own
 BeforeUnlock(e) == e.block \in unseen /\ CaptureUnseen(e.pid, {e.block})
 OnUnlock(e) == Unlock(e.pid, e.block) /\ UNCHANGED own
 
@@ -189,14 +199,14 @@ CaughtUp(p, what) == ahead' = {r \in ahead : r.proc # p \/ r.what # what}
 
 Permanence(e) ==
     /\ permanent' = e.permanent
-    /\ UNCHANGED <<unseen, batches, snapshots, crashed, changes, number, lost>>
+    /\ UNCHANGED <<unseen, batches, snapshots, server, changes, number, lost>>
 
 OnDirty(e) ==
     /\ MarkDirty(e.pid, e.block) /\ Permanence(e)
     /\ hinted' = Without(hinted, {e.block}) /\ UNCHANGED ahead
 
 OnHint(e) ==
-    /\ MarkDirtyHint(e.pid, e.block) /\ Permanence(e) /\ CaughtUp(e.pid, "hint")
+    /\ MarkDirtyHint(e.pid, e.block, least) /\ Permanence(e) /\ CaughtUp(e.pid, "hint")
     /\ hinted' = IF e.block \in unwritten /\ e.block \notin current THEN hinted
                  ELSE With(hinted, e.block)
 
@@ -207,8 +217,11 @@ DirtyBeforeLogged(b) == b \in dirty
 \* A page whose changes are logged has BM_PERMANENT, or checkpoints skip it.
 LoggedIsPermanent == permanent
 
+\* Master logs a hint's image as it does any change, under the lock of the hint.
 OnLogChange(e) ==
-    HasExclusiveLock(e.pid, e.block) /\ DirtyBeforeLogged(e.block) /\ LoggedIsPermanent /\ Nothing
+    /\ IF least = "share" THEN HasExclusiveLock(e.pid, e.block)
+       ELSE HasShareExclusiveLock(e.pid, e.block)
+    /\ DirtyBeforeLogged(e.block) /\ LoggedIsPermanent /\ Nothing
 
 \* A logged LSN is a pair: the number of its 2GB era, and its offset in that.
 NotAfter(a, b) == a[1] < b[1] \/ (a[1] = b[1] /\ a[2] <= b[2])
@@ -238,9 +251,9 @@ Admit(t, b) ==
 
 OnClaim(e) ==
     IF e.result = "started"
-    THEN /\ Claim(e.pid, e.block, e.wait)
+    THEN /\ Claim(e.pid, e.block, least, e.wait)
          /\ IF InBatch(e.pid) THEN Admit(BatchOf(e.pid), e.block) ELSE UNCHANGED batches
-         /\ unseen' = unseen \cup {e.block} /\ UNCHANGED <<permanent, snapshots, crashed, disk>>
+         /\ unseen' = unseen \cup {e.block} /\ UNCHANGED <<permanent, snapshots, server, disk>>
     ELSE Agrees("result", Outcome(e.block), e.result) /\ Nothing
 
 \* The copy has no event.  It is taken to follow the snapshot at once, which is
@@ -249,7 +262,7 @@ BeforeSnapshot(e) == ClearJustDirtied(e.pid, e.block) /\ UNCHANGED own
 OnSnapshot(e) ==
     /\ Capture(e.pid, {e.block})
     /\ snapshots' = snapshots \cup {[page |-> e.block, lsn |-> e.lsn]}
-    /\ unseen' = unseen \ {e.block} /\ UNCHANGED <<permanent, batches, crashed, disk>>
+    /\ unseen' = unseen \ {e.block} /\ UNCHANGED <<permanent, batches, server, disk>>
 
 \* A write's LSNs are taken as offsets in the era of the flush position.
 Highest == 2147483647
@@ -278,7 +291,7 @@ OnWrite(e) ==
                /\ MembersReady(t) /\ NoCandidateHeld(t) /\ WritesMembers(t, WriteIn(e))
                /\ Becomes(t, [t EXCEPT !.way = "closed", !.written = @ + Len(e.lsns)])
        ELSE UNCHANGED batches
-    /\ UNCHANGED <<permanent, unseen, snapshots, crashed, disk>>
+    /\ UNCHANGED <<permanent, unseen, snapshots, server, disk>>
 
 OnWritten(e) == Writing(e.pid) /\ EndWrite(e.pid, Blocks(WriteOf(e.pid))) /\ UNCHANGED own
 OnSyncRequest(e) ==
@@ -294,7 +307,7 @@ OnEndIO(e) ==
     /\ unseen' = unseen \ {e.block}
     /\ batches' = IF e.failed THEN {t \in batches : t.proc # e.pid} ELSE batches
     /\ snapshots' = {s \in snapshots : s.page # e.block}
-    /\ UNCHANGED <<permanent, crashed, disk>>
+    /\ UNCHANGED <<permanent, server, disk>>
 
 -----------------------------------------------------------------------------
 (* The file as a whole *)

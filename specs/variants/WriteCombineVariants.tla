@@ -18,6 +18,7 @@ HeadOnly(isHead) == Permanent /\ isHead
 NeighboursOnly(isHead) == ~isHead
 Overfull(n) == n > MaxBatch
 LastSlot(i, n) == n
+PlainShare == "share"
 TheCopy == "copy"
 TheWrite == "write"
 LiveTag(saved, live) == live
@@ -68,6 +69,12 @@ CallerWaitsForIO ==
     /\ \E b \in CallerHolds : HasExclusiveLock("backend", b)
 RedirtiedDuringIO == \E p \in At("Terminate") : batch[p][k[p]] \notin settled
 ChangedDuringWrite == \E w \in writes : \E b \in Blocks(w) : HasExclusiveLock("user", b)
+ReadsDuringWrite == \E w \in writes : \E b \in Blocks(w) : HasShareLock("user", b)
+UpgradeFails == pc["user"] = "TryUpgrade" /\ ~CanUpgrade(target)
+HintsDirtyPage == job = "scan" /\ pc["user"] = "SetHint" /\ target \in dirty
+\* The checkpointer has found a page whose hint is yet to be logged.
+CheckpointWaitsForImage ==
+    job = "scan" /\ pc["user"] = "Log" /\ "checkpointer" \in At("LockHead") /\ target \in owed
 AbortsTwoMembers == \E b, c \in failed : b # c
 TruncationWaits == job = "truncate" /\ \E w \in writes : w.first + Len(w.lsns) > target
 CleanupWaits == job = "cleanup" /\ pc["user"] = "LockPage" /\ ~NobodyElsePins("user", target)

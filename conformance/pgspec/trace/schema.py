@@ -96,15 +96,18 @@ class Schema:
         for name, own in (_LIFE_CYCLE | self.mapping.events).items():
             declared = _ENVELOPE | own
             shapes = [(field, _shape(self.mapping, kind)) for field, kind in declared.items()]
+            settings = self.mapping.settings if name == "Start" else {}
             event_class = msgspec.defstruct(
                 name,
-                [("seq", int), *shapes],
+                [("seq", int), *shapes, *((setting, None, None) for setting in settings)],
+                namespace={"__post_init__": _lifting(settings)} if settings else None,
                 tag_field="event",
                 tag=name,
                 forbid_unknown_fields=True,
                 gc=False,
             )
             seen = [field for field, kind in declared.items() if kind not in _NOT_FOR_THE_SPEC]
+            seen += settings
             key = [field for field in declared if field == self.mapping.slice_by]
             self.types[event_class] = EventType(
                 number=len(self.types),
@@ -117,6 +120,19 @@ class Schema:
             )
         any_line: Any = Union[End, *self.types]
         self.decode: Callable[[bytes], Any] = msgspec.json.Decoder(any_line).decode
+
+
+def _lifting(settings: dict[str, list[str]]) -> Callable[[Any], None]:
+    """What makes fields of these settings, once a Start event is decoded."""
+
+    def lift(start: Any) -> None:
+        for name, known in settings.items():
+            value = start.settings.get(name, known[0])
+            if value not in known:
+                raise ValueError(f"the setting {name} is {value!r:.40}, not {' or '.join(known)}")
+            setattr(start, name, value)
+
+    return lift
 
 
 def _pair(number: int) -> list[int]:
