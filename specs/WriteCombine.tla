@@ -292,7 +292,8 @@ TryLock:
         await Lock(self, page, FlushMode, WaitsForNeighbourLock);
         ReadEarly(FALSE);
     } else {
-        await ~WaitsForNeighbourLock /\ SamePool; goto DropPin;
+        await SamePool;
+        if (WaitsForNeighbourLock) { goto WaitForLock } else { goto DropPin };
     };
 TryClaim:
     either {
@@ -309,7 +310,11 @@ DropLock:
 DropPin:
     await Unpin(self, page); Rejected(); goto Lookup;
 
-ReadLSN:    \* only in a design that does not leave this to Snapshot
+(* Steps that only wrong designs take *)
+WaitForLock:
+    await Available(page, FlushMode) /\ Lock(self, page, FlushMode, TRUE);
+    goto TryClaim;
+ReadLSN:    \* instead of in Snapshot
     await SamePool;
     seenLSN := lsn[page];
     if (page = head) { goto ClaimHead } else { goto TryClaim };
@@ -817,8 +822,10 @@ TryLock(self) == /\ pc[self] = "TryLock"
                                                   /\ UNCHANGED seenLSN
                                   ELSE /\ pc' = [pc EXCEPT ![self] = "TryClaim"]
                                        /\ UNCHANGED seenLSN
-                       ELSE /\ ~WaitsForNeighbourLock /\ SamePool
-                            /\ pc' = [pc EXCEPT ![self] = "DropPin"]
+                       ELSE /\ SamePool
+                            /\ IF WaitsForNeighbourLock
+                                  THEN /\ pc' = [pc EXCEPT ![self] = "WaitForLock"]
+                                  ELSE /\ pc' = [pc EXCEPT ![self] = "DropPin"]
                             /\ UNCHANGED seenLSN
                  /\ UNCHANGED << holds, lsn, inserted, flushed, length, errors, 
                                  logged, spoiled, warmed, entries, next, head, 
@@ -869,6 +876,15 @@ DropPin(self) == /\ pc[self] = "DropPin"
                                  logged, spoiled, warmed, entries, head, 
                                  headBuffer, batch, first, flushTo, images, k, 
                                  round, job, target >>
+
+WaitForLock(self) == /\ pc[self] = "WaitForLock"
+                     /\ Available(page[self], FlushMode) /\ Lock(self, page[self], FlushMode, TRUE)
+                     /\ pc' = [pc EXCEPT ![self] = "TryClaim"]
+                     /\ UNCHANGED << holds, lsn, inserted, flushed, length, 
+                                     errors, logged, spoiled, warmed, entries, 
+                                     next, head, headBuffer, buffer, page, 
+                                     batch, first, way, gap, seenLSN, flushTo, 
+                                     images, k, round, job, target >>
 
 ReadLSN(self) == /\ pc[self] = "ReadLSN"
                  /\ SamePool
@@ -1134,12 +1150,12 @@ flusher(self) == Start(self) \/ Mark(self) \/ NextEntry(self)
                     \/ PinEntry(self) \/ LockHead(self) \/ ClaimHead(self)
                     \/ Snapshot(self) \/ FlushHead(self) \/ Lookup(self)
                     \/ CheckAndPin(self) \/ TryLock(self) \/ TryClaim(self)
-                    \/ DropLock(self) \/ DropPin(self) \/ ReadLSN(self)
-                    \/ FlushWAL(self) \/ Copy(self) \/ AfterCopy(self)
-                    \/ Write(self) \/ Written(self) \/ Request(self)
-                    \/ Terminate(self) \/ UnlockMember(self)
-                    \/ UnpinMember(self) \/ Writeback(self)
-                    \/ EvictVictim(self) \/ Abort(self)
+                    \/ DropLock(self) \/ DropPin(self) \/ WaitForLock(self)
+                    \/ ReadLSN(self) \/ FlushWAL(self) \/ Copy(self)
+                    \/ AfterCopy(self) \/ Write(self) \/ Written(self)
+                    \/ Request(self) \/ Terminate(self)
+                    \/ UnlockMember(self) \/ UnpinMember(self)
+                    \/ Writeback(self) \/ EvictVictim(self) \/ Abort(self)
 
 CallerLetsGo(self) == /\ pc[self] = "CallerLetsGo"
                       /\ pc["backend"] = "Done"
