@@ -3,14 +3,20 @@
 from itertools import pairwise
 
 DESIGN, MODELS = "write-combine", ["rivals", "checkpoint", "ring", "neighbours"]
-WEIGHTS = {}
-WRONG = ["flush-head-only", "ignore-just-dirtied"]
+MORE_DESIGNS = {"master": ["upgrade", "upgrade-batch"]}
+WEIGHTS = {"TryUpgrade": 0.05}  # so that the page is often clean by then
+WRONG = ["flush-head-only", "ignore-just-dirtied", "upgrade-regardless"]
 TOLD = {
     *("Pin", "Unpin", "Lock", "Unlock", "Dirty", "Hint", "Evict", "Discard", "Truncate", "Claim"),
     *("Snapshot", "Write", "Written", "SyncRequest", "EndIO", "CheckpointBegin", "Mark"),
     *("CheckpointSync", "BatchBegin", "SweepBegin", "Reject", "BatchEnd"),
+    *("Upgrade", "LogChange", "LogHint"),
 }
 PROCESSES = ("user", "checkpointer", "bgwriter", "backend", "ring", "caller")
+
+
+def settings(constants):
+    return {"buffer_locks": "share-exclusive"} if constants["ShareExclusive"] else {}
 
 
 def events(behaviour, _variant, constants):
@@ -19,7 +25,7 @@ def events(behaviour, _variant, constants):
         there = [process for process, label in old["pc"].items() if label == action]
         # A step that stays at its label has events only by what it holds, or has one process.
         process = max(there, key=lambda each: new["pc"][each] != action)
-        told += holds(action, old, new)
+        told += [] if action == "TryUpgrade" else holds(action, old, new)
         told += [(process, *each) for each in step(action, process, old, new, constants)]
     for process, name, fields in told:
         file = {} if name.startswith("Checkpoint") else {"file": "f"}
@@ -102,6 +108,13 @@ def step(action, process, old, new, constants):
         case "Writeback":
             written = 1 if limit == 1 else len(was("images"))
             yield "BatchEnd", {"block": was("first"), "role": process, "written": written}
+        case "TryUpgrade" if now("pc") == "SetHint":
+            yield "Upgrade", {"block": old["target"]}
+        case "Change" if old["job"] == "scan":
+            if old["target"] not in old["dirty"]:
+                yield "Hint", {"block": old["target"], "permanent": constants["Permanent"]}
+        case "Log" if old["job"] == "scan":
+            yield from ((name, {"block": old["target"]}) for name in ("LogChange", "LogHint"))
         case "Change" | "DirtyHint":
             name = "Hint" if old["job"] == "hint" else "Dirty"
             yield name, {"block": old["target"], "permanent": constants["Permanent"]}

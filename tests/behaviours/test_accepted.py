@@ -2,8 +2,9 @@
 
 Beside this file, <Spec>.py has `events`, which tells a behaviour as a server would. Such a list is
 input for these tests and nothing else: it is no evidence about a server. Walks in the MODELS of a
-safe DESIGN, with actions picked by WEIGHTS, have each event that is TOLD. Some WRONG designs show
-that the telling hides no fault.
+safe DESIGN, with actions picked by WEIGHTS, have each event that is TOLD, together with those of
+any MORE_DESIGNS. Some WRONG designs show that the telling hides no fault. If the spec reads the
+server's settings, `settings` gives them.
 """
 
 import json
@@ -25,7 +26,8 @@ SEED = 1
 def written(path, run, behaviour):
     constants = check.problem(run, 1).constants
     told = TELLERS[run.spec.name]["events"](behaviour, run.variant, constants)
-    start = {"format": 1, "server_version": "0", "settings": {}}
+    settings = TELLERS[run.spec.name].get("settings", lambda _: {})(constants)
+    start = {"format": 1, "server_version": "0", "settings": settings}
     usual = {"Start": start, "Crash": {"cause": "killed"}, "Stop": {"lost": 0}}
     envelope = {"pid": 1, "proc": "startup", "at": "", "func": ""}
     events = [
@@ -33,15 +35,15 @@ def written(path, run, behaviour):
         for seq, (name, fields) in enumerate([("Start", {}), *told, ("Stop", {})], start=1)
     ]
     header = {"format": "pgspec-trace", "version": 1, "spec": run.spec.name}
-    header |= {"server_version": "0", "settings": {}}
+    header |= {"server_version": "0", "settings": settings}
     lines = [header, *events, {"event": "End", "events": len(events)}]
     path.write_text("".join(json.dumps(line) + "\n" for line in lines))
     return str(path)
 
 
-def seen_in_walks(validator, path, name, model, count):
+def seen_in_walks(validator, path, name, model, count, design=None):
     """The names of the events in this many walks, each of which must be accepted."""
-    run = check.Run(SPECS[name], TELLERS[name]["DESIGN"], model)
+    run = check.Run(SPECS[name], design or TELLERS[name]["DESIGN"], model)
     source = Source(
         name=run.model,
         spec=run.spec.name,
@@ -70,8 +72,11 @@ def test_walks_in_one_model_are_accepted(validator, tmp_path, name):
 @pytest.mark.parametrize("name", SPECS)
 def test_walks_with_every_kind_of_event_are_accepted(validator, tmp_path, name):
     seen = set()
-    for model in TELLERS[name]["MODELS"]:
-        seen |= seen_in_walks(validator, tmp_path / "walk.ndjson", name, model, 50)
+    teller = TELLERS[name]
+    designs = {teller["DESIGN"]: teller["MODELS"]} | teller.get("MORE_DESIGNS", {})
+    for design, models in designs.items():
+        for model in models:
+            seen |= seen_in_walks(validator, tmp_path / "walk.ndjson", name, model, 50, design)
     assert seen >= TELLERS[name]["TOLD"]
 
 
