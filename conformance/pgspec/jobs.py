@@ -66,6 +66,7 @@ def resumed(
     shape: type[Result],
     work: Callable[[], Result],
     keep: Callable[[Result], bool],
+    quietly: bool = False,
 ) -> Result:
     """The stored result for these inputs, or a new one, which is stored if worth keeping.
 
@@ -78,7 +79,8 @@ def resumed(
         except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
             pass
         else:
-            progress.note(f"Reusing the stored result of {title}: its inputs have not changed")
+            if not quietly:
+                progress.note(f"Reusing the stored result of {title}: its inputs have not changed")
             return result
         result = work()
         if keep(result):

@@ -21,6 +21,7 @@ def _root() -> Path:
 ROOT = _root()
 SPECS = ROOT / "specs"
 PATCHES = ROOT / "patches"
+PROBES = ROOT / "probes"
 TRACES = ROOT / "traces"
 SCENARIOS = ROOT / "conformance" / "scenarios"
 MUTANTS = ROOT / "conformance" / "mutants"

@@ -10,7 +10,7 @@ import pytest
 
 from pgspec import layout
 from pgspec.faults import history
-from pgspec.review import changes, csource, prepare, relevance, rules, submission
+from pgspec.review import changes, prepare, relevance, rules, submission
 from pgspec.scenario import catalog
 from pgspec.toolchain import build, suites
 

@@ -21,6 +21,7 @@ _MODULES = (
     "completion",
     "faults",
     "generate",
+    "probes",
     "prove",
     "report",
     "review",

@@ -3,13 +3,17 @@
 import re
 from collections.abc import Callable, Iterable, Sized
 from contextlib import suppress
+from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
 
 from pgspec import jobs, manifest
-from pgspec.errors import NoVerdict, PgspecError
+from pgspec.errors import BadInput, NoVerdict, PgspecError
 from pgspec.scenario import catalog
+from pgspec.toolchain import source
+from pgspec.toolchain.postgres import Postgres
 
 _Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
@@ -77,6 +81,32 @@ memory_option = click.option(
     callback=_megabytes,
     help="The most heap for each TLC, such as 8G.  [default: a quarter of the machine's memory]",
 )
+
+
+def postgres_options(command: Callable[..., None]) -> Callable[..., None]:
+    """--pg and --source. The command gets `postgres`."""
+
+    @wraps(command)
+    def choosing(*arguments: Any, major: str | None, folder: Path | None, **others: Any) -> None:
+        if major and folder:
+            raise BadInput("give either --pg or --source")
+        if (major or folder) and others.get("bindir"):
+            raise BadInput("--bindir is a build already, so it takes neither --pg nor --source")
+        command(*arguments, postgres=Postgres(int(major or source.MAJOR), folder), **others)
+
+    release = click.option(
+        "--pg",
+        "major",
+        type=click.Choice(list(map(str, source.RELEASES))),
+        help=f"The release of PostgreSQL.  [default: {source.MAJOR}]",
+    )
+    own = click.option(
+        "--source",
+        "folder",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        help="A tree of your own instead, such as a checkout of master.",
+    )
+    return release(own(choosing))
 
 
 def require_work(share: Sized, shard: jobs.Shard) -> None:

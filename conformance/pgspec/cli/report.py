@@ -98,14 +98,17 @@ def _prepare_files() -> None:
 
 
 class Report:
-    """Collects results in lists, whose names are the keys of the JSON."""
+    """Collects results in lists, whose names are the keys of the JSON.
 
-    def __init__(self, as_json: bool, *lists: str) -> None:
+    One that `is_part` of the command's report does not write the files that the user has named.
+    """
+
+    def __init__(self, as_json: bool, *lists: str, is_part: bool = False) -> None:
         self._as_json = as_json
         self._codes: list[int] = []
-        self._paths = _named_files()
+        self._paths = {} if is_part else _named_files()
         self.data: dict[str, Any] = {name: [] for name in lists}
-        if context := click.get_current_context(silent=True):
+        if not is_part and (context := click.get_current_context(silent=True)):
             context.meta[_REPORT] = self
 
     def add(self, where: str, result: Result, render: Callable[[Result], str]) -> None:

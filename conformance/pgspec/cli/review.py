@@ -1,15 +1,23 @@
 """The command that reviews a patch."""
 
-import re
+import os
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
 import msgspec
 
 from pgspec import files, jobs, layout
+from pgspec.cli.options import postgres_options
 from pgspec.cli.report import Report, report_options
 from pgspec.errors import BadInput
-from pgspec.review import folder, review, submission, text
+from pgspec.review import each, folder, review, settings, submission, text
+from pgspec.review.checkout import Checkout
+from pgspec.review.options import Options
+from pgspec.review.submission import Submission
+from pgspec.review.verdict import Review
+from pgspec.toolchain.postgres import Postgres
 
 _BUDGET, _BUDGET_ALONE = 20, 120
 
@@ -23,11 +31,14 @@ _BUDGET, _BUDGET_ALONE = 20, 120
     multiple=True,
     help="Add one of our series to the base, or `all`. Can be repeated.",
 )
+@postgres_options
 @click.option(
-    "--source",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Apply the patches to a copy of this tree, and not to 18.6.",
+    "--base",
+    metavar="COMMIT",
+    help="The commit of --source to apply the patches to.  [default: the newest that they fit]",
 )
+@click.option("--dry-run", is_flag=True, help="Build nothing; say what a review would do.")
+@click.option("--each", "apart", is_flag=True, help="Review each FILE by itself, and resume.")
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
@@ -35,10 +46,10 @@ _BUDGET, _BUDGET_ALONE = 20, 120
 )
 @click.option(
     "--set",
-    "settings",
+    "assignments",
     metavar="NAME=VALUE",
     multiple=True,
-    help="A setting for the patched servers, such as one that turns the patch on.",
+    help="A setting for every server that knows it, whatever a scenario asks for.",
 )
 @click.option(
     "--spec", "specs", metavar="SPEC", multiple=True, help="Check this spec, whatever is touched."
@@ -77,9 +88,12 @@ _BUDGET, _BUDGET_ALONE = 20, 120
 def review_command(
     inputs: tuple[str, ...],
     series: tuple[str, ...],
-    source: Path | None,
+    postgres: Postgres,
+    base: str | None,
+    dry_run: bool,
+    apart: bool,
     out: Path | None,
-    settings: tuple[str, ...],
+    assignments: tuple[str, ...],
     specs: tuple[str, ...],
     generated_only: bool,
     budget: int | None,
@@ -93,26 +107,27 @@ def review_command(
     """Apply someone's patches, build them, run scenarios, and draft a mail.
 
     FILE is a patch or diff, a folder, an archive, a saved mail or an mbox; - is standard input.
+    With a git checkout as --source, it may also be a branch or a range of commits.
     This builds and runs the patches' code: as you, or under root as `nobody`.
 
     Exits with 1 if, with the patches alone, a trace is rejected or a server dies, hangs or answers
     wrongly; and with 2 if they do not apply or build.
 
     \b
-    Example:
-      pgspec review v2-0001-Speed-up-drops.patch
-      pgspec review thread.mbox --set wal_pipeline=on
+    Examples:
+      pgspec review thread.mbox --source ~/postgres
+      pgspec review master..my-branch --source ~/postgres --dry-run
+      pgspec review --each threads/*.mbox --pg 17
     """
     if generated_only and budget == 0:
         raise BadInput("--generated-only with --budget 0 would run nothing")
-    submitted = submission.read(inputs)
-    name = re.sub(r"[^\w-]+", "-", Path(submitted.patches[0].name).stem, flags=re.ASCII)
-    options = review.Options(
-        out=out or layout.OUT / "review" / (name.strip("-")[:60] or "patch"),
+    options = Options(
+        out=out or layout.OUT / "review",
+        postgres=postgres,
+        base=base,
         series=series,
-        source=source,
         specs=specs,
-        settings=settings,
+        settings=settings.parse(assignments),
         written=not generated_only,
         budget=(_BUDGET_ALONE if generated_only else _BUDGET) if budget is None else budget,
         seed=seed,
@@ -122,13 +137,54 @@ def review_command(
         jobs=width or min(jobs.cores(), 4),
     )
     report = Report(as_json, "reviews")
+    if apart:
+        one = partial(_review_apart, dry_run)
+        read = partial(_read, postgres)
+        for verdict in each.reviews(inputs, options, read, one, resumes=not dry_run):
+            report.add("reviews", verdict, lambda done: text.report(done) + "\n")
+        report.say(text.table(inputs, report.data["reviews"]))
+        report.finish()
+    submitted = _read(postgres, *inputs)
+    if dry_run:
+        report.add("reviews", review.dry_run(submitted, options), text.report)
+        report.finish()
+    name = inputs[0] if submitted.base else Path(submitted.patches[0].name).stem
+    options = replace(options, out=out or options.out / each.folder_name(name))
     with folder.reserved(options.out, inputs):
-        verdict = review.review(submitted, options)
-        files.write(options.out / folder.VERDICT, msgspec.json.format(msgspec.json.encode(verdict)))
-        folder.finish(options.out)
+        verdict = _review(submitted, options)
         report.write_by_default(options.out)
         report.add("reviews", verdict, text.report)
         report.finish()
+
+
+def _read(postgres: Postgres, *inputs: str) -> Submission:
+    """A name that is no file's may be that of a branch or a range."""
+    checkout = Checkout.at(postgres.folder)
+    if not checkout or all(name == "-" or os.path.lexists(name) for name in inputs):
+        return submission.read(inputs)
+    if inputs[1:]:
+        missing = next(name for name in inputs if name != "-" and not os.path.lexists(name))
+        raise BadInput(f"there is no file {missing}; a branch or a range must be the only input")
+    return checkout.submission(inputs[0])
+
+
+def _review(submitted: Submission, options: Options) -> Review:
+    verdict = review.review(submitted, options)
+    files.write(options.out / folder.VERDICT, msgspec.json.format(msgspec.json.encode(verdict)))
+    folder.finish(options.out)
+    return verdict
+
+
+def _review_apart(dry_run: bool, thread: str, submitted: Submission, options: Options) -> Review:
+    if dry_run:
+        return review.dry_run(submitted, options)
+    with folder.reserved(options.out, [thread]):
+        verdict = _review(submitted, options)
+        own = Report(True, "reviews", is_part=True)
+        own.write_by_default(options.out)
+        own.add("reviews", verdict, text.report)
+        own.write_files()
+        return verdict
 
 
 COMMANDS: list[click.Command] = [review_command]

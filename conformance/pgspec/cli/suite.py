@@ -12,7 +12,7 @@ import click
 from click.core import ParameterSource
 
 from pgspec import manifest
-from pgspec.cli.options import complete_spec, jobs_option
+from pgspec.cli.options import complete_spec, jobs_option, postgres_options
 from pgspec.cli.report import Report, report_options
 from pgspec.cli.toolchain import flavour_option
 from pgspec.errors import BadInput, NoVerdict
@@ -20,9 +20,9 @@ from pgspec.explain.text import trace_report
 from pgspec.suite import text
 from pgspec.suite.judge import Judge
 from pgspec.suite.results import LogMatch, Unvalidated
-from pgspec.toolchain import build, cache, flavours, suites
+from pgspec.toolchain import cache, flavours, suites
+from pgspec.toolchain.postgres import Postgres
 from pgspec.trace.validate import Validator, never_seen
-from pgspec.verdicts import SuiteResult
 
 DEFAULT_BUDGET = 5_000_000
 
@@ -33,6 +33,7 @@ _ONLY_WHEN_TRACING = ("spec_names", "seed", "budget", "keep")
 @click.command("suite")
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @flavour_option
+@postgres_options
 @jobs_option
 @click.option(
     "--pool-mb",
@@ -87,7 +88,8 @@ _ONLY_WHEN_TRACING = ("spec_names", "seed", "budget", "keep")
 @report_options
 def suite_command(
     names: tuple[str, ...],
-    flavour: str,
+    flavour: str | None,
+    postgres: Postgres,
     width: int,
     pool_mb: int | None,
     assignments: tuple[str, ...],
@@ -110,6 +112,7 @@ def suite_command(
       pgspec suite src/test/recovery/t/008_fsm_truncation.pl --flavour stock
       pgspec suite recovery --trace --set wal_pipeline=on --pool-mb 24
     """
+    flavour = flavour or postgres.flavours[-1]
     if not trace:
         _refuse_tracing_options()
     elif "-Dprotocol_trace=true" not in flavours.named(flavour).options:
@@ -117,7 +120,10 @@ def suite_command(
     settings = dict(map(_setting, assignments))
     logged: dict[re.Pattern[str], list[str]] = {_regex(regex): [] for _, regex in required_logs}
     specs = [spec for spec in manifest.select(spec_names) if spec.trace or spec_names]
-    tests = suites.select(names, flavour)
+    tests = suites.select(names, flavour, postgres)
+    install = postgres.install(flavour)
+    if blinds := [why for spec in specs if trace for why in postgres.blinds(spec.name)]:
+        raise NoVerdict("\n  ".join([f"the probes do not fit {postgres.title}:", *blinds]))
     report = Report(as_json, "tests", "logged", "traces", "unvalidated", "coverage")
     judge = None
 
@@ -133,10 +139,10 @@ def suite_command(
         if trace:
             folder = stack.enter_context(_trace_folder(keep))
             validator = stack.enter_context(Validator())
-            bindir = build.install(flavour).bindir
+            bindir = install.bindir
             judge = Judge(specs, validator, flavour, bindir, seed, budget, folder, keep=bool(keep))
         tracing = {test: judge.settings(test) for test in tests} if judge else {}
-        suites.run(tests, flavour, width, finished, pool_mb, settings, tracing)
+        suites.run(tests, install, flavour, width, finished, pool_mb, settings, tracing)
 
     if judge:
         for spec, coverage in zip(specs, judge.coverage(), strict=True):
@@ -207,16 +213,7 @@ def _trace_folder(keep: Path | None) -> Iterator[Path]:
 
 
 def _report_tests(report: Report, outcome: suites.Outcome, flavour: str) -> None:
-    for result in outcome.results:
-        verdict = SuiteResult(
-            suite=outcome.name,
-            name=result.name,
-            build=flavour,
-            verdict=result.status,
-            exit_code=1 if result.status == "failed" else 0,
-            detail=result.detail,
-            logs=str(outcome.logs) if outcome.logs else None,
-        )
+    for verdict in outcome.verdicts(flavour):
         report.add("tests", verdict, lambda _: "")
     report.say(text.outcome_lines(outcome))
 

@@ -8,31 +8,33 @@ import click
 from rich.filesize import decimal
 
 from pgspec import layout
+from pgspec.cli import options
 from pgspec.cli.report import json_option, print_json
 from pgspec.errors import BadInput, NoVerdict
-from pgspec.toolchain import build, cache, clean, doctor, flavours, tree
+from pgspec.toolchain import cache, clean, doctor, flavours, tree
+from pgspec.toolchain.postgres import Postgres
 
 flavour_option = click.option(
     "--flavour",
     type=click.Choice(list(flavours.FLAVOURS)),
-    default="traced",
-    show_default=True,
-    help="Which build of PostgreSQL.",
+    help="Which build of PostgreSQL.  [default: traced, or base with --pg 17 or --source]",
 )
 
 
 @click.command("path")
 @click.argument("what", type=click.Choice(["source", "bin"]))
 @flavour_option
+@options.postgres_options
 @json_option
-def path_command(what: str, flavour: str, as_json: bool) -> None:
+def path_command(what: str, flavour: str | None, postgres: Postgres, as_json: bool) -> None:
     """Print where a flavour's source or programs are, preparing them if need be.
 
     \b
     Example:
       "$(pgspec path bin --flavour stock)/postgres" --version
     """
-    path = str(build.install(flavour).bindir if what == "bin" else build.source_tree(flavour))
+    flavour = flavour or postgres.flavours[-1]
+    path = str(postgres.install(flavour).bindir if what == "bin" else postgres.source_tree(flavour))
     click.echo(json.dumps({"kind": what, "flavour": flavour, "path": path}) if as_json else path)
 
 

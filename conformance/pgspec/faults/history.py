@@ -116,6 +116,6 @@ def _is_to_blame(test: str, flavour: str, faulty: build.Install) -> bool:
 
 
 def _status(test: str, flavour: str, install: build.Install) -> str:
-    (outcome,) = suites.run([test], flavour, 1, lambda _: None, install=install)
+    (outcome,) = suites.run([test], install, flavour, 1, lambda _: None)
     statuses = {result.status for result in outcome.results}
     return next(status for status in ("failed", "passed", "skipped") if status in statuses)

@@ -27,11 +27,6 @@ class Alignment:
         for edit in [*self.edits, Edit(range(len(old), len(old)), range(len(new), len(new)))]:
             self.kept |= {line: line + moved for line in range(done, edit.old.start)}
             done, moved = edit.old.stop, edit.new.stop - edit.old.stop
-        self.added = {line for edit in self.edits for line in edit.new}
-
-    def around(self, gap: int) -> Edit | None:
-        """The edit that replaces the lines on both sides of the gap before line `gap`."""
-        return next((e for e in self.edits if e.old.start < gap < e.old.stop), None)
 
     def gap(self, gap: int) -> int:
         """Where a gap that no edit surrounds has gone. It precedes what was inserted there."""

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from pgspec.review import csource
+from pgspec import csource
+from pgspec.csource import Definition
 from pgspec.review.align import Alignment
-from pgspec.review.csource import Definition
 from pgspec.toolchain.overlay import Tree
 
 

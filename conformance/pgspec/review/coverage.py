@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pgspec.review import csource
+from pgspec import csource
 from pgspec.toolchain import incremental, process, system, unprivileged
 from pgspec.toolchain.overlay import Tree
 

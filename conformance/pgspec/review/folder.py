@@ -12,8 +12,15 @@ VERDICT = "review.json"
 PREVIOUS = "previous-review"
 
 _UNFINISHED = ".unfinished"
-_EVIDENCE = ("traces/reviewed", "traces/base", "traces/again", "reproducer")
-_REPORTS = ("nocfbot-*.pl", "nocfbot-*.ndjson.gz", "mail.txt", "report.html", "junit.xml")
+_EVIDENCE = ("traces/reviewed", "traces/switched-on", "traces/base", "traces/again", "reproducer")
+_REPORTS = (
+    "nocfbot-*.pl",
+    "nocfbot-*.ndjson.gz",
+    "mail.txt",
+    "report.html",
+    "junit.xml",
+    "finished.json",
+)
 
 
 @contextmanager

@@ -14,21 +14,49 @@ _BASE_TRIES, _ROUNDS = 2, 3
 
 @dataclass
 class Judge:
-    """Collects the runs on the patched build, and what follows from them."""
+    """Collects the runs on the patched build, and what follows from them.
 
+    Unless it `trusts_base`, a spec that rejects the unpatched tree is taken not to fit that tree.
+    If the patched tree `has_lost_probes`, a hang may be a scenario's wait for one.
+    """
+
+    trusts_base: bool = True
+    has_lost_probes: bool = False
     runs: list[Run] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     _findings: dict[tuple[Fault, bool], Finding] = field(default_factory=dict)
+    _unfit: set[str] = field(default_factory=set)
 
     @property
     def findings(self) -> list[Finding]:
         """Those against the patches first."""
-        return sorted(self._findings.values(), key=lambda finding: finding.already_there)
+        sound = (
+            finding
+            for finding in self._findings.values()
+            if finding.kind == "misbehaved" or finding.spec not in self._unfit
+        )
+        return sorted(sound, key=lambda finding: finding.already_there)
 
     @property
     def has_blamed(self) -> bool:
-        return any(not finding.already_there for finding in self._findings.values())
+        return any(not finding.already_there for finding in self.findings)
+
+    def consider_base(self, run: Run, fault: Fault | None) -> None:
+        """A run without the patches."""
+        if self.trusts_base or not fault or fault.kind == "misbehaved" or fault.spec in self._unfit:
+            return
+        self._unfit.add(fault.spec)
+        self.problems.append(
+            f"{fault.spec} does not fit this tree: without the patches, it rejects the event "
+            f"{fault.event} of {run.scenario} ({fault.name}). The tree has a fault of its own, "
+            f"or a protocol that the spec or the probes lack; see {run.recording.trace}"
+        )
+
+    def blame(self, run: Run, fault: Fault) -> None:
+        """A fault that has repeated, in a run that the base cannot make."""
+        self._add(run, fault, None, already_there=False)
+        self.runs.append(run)
 
     def consider(
         self, first: Outcome, again: Callable[[], Outcome], on_base: Callable[[], Outcome]
@@ -38,7 +66,12 @@ class Judge:
             first = again()
         run = first.run
         title = f"{run.spec}/{run.scenario}"
-        if first.fault:
+        if first.fault and first.fault.kind != "misbehaved" and first.fault.spec in self._unfit:
+            run = structs.replace(run, outcome="no-verdict")
+        elif first.fault and first.fault.name == HUNG and self.has_lost_probes:
+            self.problems.append(f"{title} hung, and may have waited for a probe that does not fit")
+            run = structs.replace(run, outcome="no-verdict")
+        elif first.fault:
             run = self._attribute(run, first.fault, again, on_base)
         elif first.is_thin:
             self.notes.append(f"{title} conforms, but shows less: {run.recording.problem}.")
@@ -58,6 +91,9 @@ class Judge:
         repeated = False
         for tries in range(1, _ROUNDS + 1):
             base = on_base()
+            self.consider_base(base.run, base.fault)
+            if fault.kind != "misbehaved" and fault.spec in self._unfit:
+                return structs.replace(run, outcome="no-verdict")
             if base.fault == fault:
                 self._add(run, fault, base.run, already_there=True)
                 self.notes.append(f"{title} shows nothing past the fault that the base has too.")
@@ -81,7 +117,7 @@ class Judge:
         self._add(run, fault, base.run, already_there=False)
         return run
 
-    def _add(self, run: Run, fault: Fault, base: Run, already_there: bool) -> None:
+    def _add(self, run: Run, fault: Fault, base: Run | None, already_there: bool) -> None:
         key = fault, already_there
         if earlier := self._findings.get(key):
             self._findings[key] = structs.replace(earlier, also_in=[*earlier.also_in, run.scenario])

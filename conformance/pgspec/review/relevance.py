@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from pgspec.review import csource
+from pgspec import csource
+from pgspec.csource import Definition
 from pgspec.review.changes import Change
-from pgspec.review.csource import Definition
 from pgspec.review.rules import Rules, matches
 from pgspec.toolchain.overlay import Tree
 

@@ -10,13 +10,26 @@ from pgspec import layout, manifest
 _LOCATION = re.compile(rb'"at":"([\w.]+):\d+","func":"(\w+)"')
 
 
+class Measure(manifest.Table, frozen=True, kw_only=True):
+    """Work to count: the events that break some `advice`, or those named `event`.
+
+    With `length_of`, each counts for the length of that field. A `mean` is taken over the events.
+    """
+
+    name: str
+    advice: tuple[str, ...] = ()
+    event: str = ""
+    length_of: str = ""
+    mean: bool = False
+
+
 class Rules(manifest.Table, frozen=True, kw_only=True):
     """One spec's code. Names and paths may have wildcards."""
 
     files: list[str]
     functions: list[str]
     primitives: tuple[str, ...] = ()
-    precede: tuple[str, ...] = ()
+    counts: tuple[Measure, ...] = ()
     unseen: str = ""
 
 

@@ -1,7 +1,9 @@
 """Runs one scenario on one build, and names what went wrong, if anything did."""
 
 import re
-from dataclasses import dataclass, replace
+import threading
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +18,7 @@ from pgspec.scenario.catalog import Scenario
 from pgspec.server import Lab, Misbehaved, runaway
 from pgspec.toolchain import process
 from pgspec.trace.validate import Validator
-from pgspec.verdicts import Recording
+from pgspec.verdicts import Recording, TraceVerdict
 
 DIED, HUNG, WRONG, ERROR = "died", "hung", "answered-wrongly", "raised-an-error"
 
@@ -26,6 +28,8 @@ _CRASH = re.compile(
 )
 _OUT_OF_RESOURCES = re.compile("No space left on device|Cannot allocate memory")
 _KEPT_LOG = 1 << 20
+
+_validating = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -45,24 +49,33 @@ class Recorded:
     scenario: Scenario
     recording: Recording
     how: str | None
+    imposed: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A run without a verdict `is_thin` if all is well, but for events that did not come."""
+    """A run without a verdict `is_thin` if all is well, but for events that did not come.
+
+    `traces` are the verdicts on all of its traces, of which `run` has the worst.
+    """
 
     run: Run
     fault: Fault | None = None
     is_thin: bool = False
+    traces: Sequence[TraceVerdict] = ()
 
 
 @dataclass(frozen=True)
 class Runner:
-    """A build. Whatever takes longer than `patience` seconds counts as a hang."""
+    """A build. Whatever takes longer than `patience` seconds counts as a hang.
+
+    Every server starts with the `imposed` settings, whatever the scenario asks for.
+    """
 
     bindir: Path
     label: str
     patience: float
+    imposed: Mapping[str, str] = field(default_factory=dict)
 
     def record(self, scenario: Scenario, folder: Path) -> Recorded:
         """Writes the trace under `folder`, and the servers' logs too if they misbehave."""
@@ -70,6 +83,7 @@ class Runner:
         failures: list[str] = []
 
         def run(lab: Lab) -> None:
+            lab.programs.imposed = self.imposed
             try:
                 with runaway.stopped(lab, lab.folder / record.SPOOL):
                     scenario.run(lab)
@@ -102,14 +116,21 @@ class Runner:
             )
         if _OUT_OF_RESOURCES.search(recording.problem):
             raise NoVerdict(f"the machine is out of space or memory: {recording.problem}")
-        return Recorded(scenario, recording, next(iter(failures), None))
+        return Recorded(scenario, recording, next(iter(failures), None), self.imposed)
 
 
-def outcome(recorded: Recorded, generated: bool, validator: Validator) -> Outcome:
-    """Validate a run's traces, and keep the worst. A rejection says more than a later crash."""
+def outcome(
+    recorded: Recorded, generated: bool, validator: Validator, blind: Collection[str] = ()
+) -> Outcome:
+    """Validate a run's traces, but for `blind` specs'. A rejection says more than a crash."""
     scenario, recording = recorded.scenario, recorded.recording
-    traces = [recording.trace, *recording.other_traces] if recording.trace else []
-    validation = min(map(validator.validate, traces), key=lambda v: v.exit_code or 4, default=None)
+    paths = [recording.trace, *recording.other_traces] if recording.trace else []
+    specs = [scenario.spec, *scenario.also]
+    with _validating:
+        traces = [
+            validator.validate(p) for s, p in zip(specs, paths, strict=False) if s not in blind
+        ]
+    validation = min(traces, key=lambda verdict: verdict.exit_code or 4, default=None)
     run = Run(
         spec=scenario.spec,
         scenario=scenario.name,
@@ -118,7 +139,10 @@ def outcome(recorded: Recorded, generated: bool, validator: Validator) -> Outcom
         outcome="failed",
         recording=recording,
         validation=validation,
+        settings=dict(recorded.imposed),
     )
+    if recording.verdict == "skipped":
+        return Outcome(structs.replace(run, outcome="skipped"))
     if validation and (rejection := validation.rejection):
         spec = validation.spec or scenario.spec
         return Outcome(run, Fault(spec, rejection.kind, rejection.name, rejection.event["event"]))
@@ -126,8 +150,8 @@ def outcome(recorded: Recorded, generated: bool, validator: Validator) -> Outcom
         return Outcome(run, Fault(scenario.spec, "misbehaved", recorded.how))
     accepted = validation is not None and validation.verdict == "accepted"
     if accepted and recording.verdict == "recorded":
-        return Outcome(structs.replace(run, outcome="passed"))
-    return Outcome(structs.replace(run, outcome="no-verdict"), is_thin=accepted)
+        return Outcome(structs.replace(run, outcome="passed"), traces=traces)
+    return Outcome(structs.replace(run, outcome="no-verdict"), is_thin=accepted, traces=traces)
 
 
 def _crash_in(lab: Lab) -> str:

@@ -37,11 +37,12 @@ class Patch:
 
 @dataclass(frozen=True)
 class Submission:
-    """The patches in order. `notes` say what was passed over."""
+    """The patches in order. `notes` say what was passed over. Commits come with their `base`."""
 
     patches: list[Patch]
     thread: Thread | None
     notes: list[str]
+    base: str | None = None
 
 
 def read(arguments: Sequence[str]) -> Submission:

@@ -1,10 +1,12 @@
 """A review as text for a terminal."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from pgspec.explain import text
-from pgspec.review.verdict import Finding, Reproducer, Review, Unchecked
+from pgspec.review import plan, settings
+from pgspec.review.verdict import Count, Finding, Reproducer, Review, Unchecked
 
 _WIDTH = 88
 _MOST_UNCHECKED = 20
@@ -18,8 +20,7 @@ def report(review: Review) -> str:
 
 def _lines(review: Review) -> Iterator[str]:
     base, bounds = review.base, review.bounds
-    source = f"{base.source} ({base.version})" if base.source else f"PostgreSQL {base.version}"
-    yield _wrap("Base", " + ".join([source, *base.series]))
+    yield _wrap("Base", " + ".join([plan.title(base), *base.series]))
     for index, patch in enumerate(review.patches):
         yield _wrap("" if index else "Patches", patch.name)
     for index, touched in enumerate(review.specs):
@@ -31,6 +32,18 @@ def _lines(review: Review) -> Iterator[str]:
             f"scenarios (seed {bounds.seed}), {bounds.events:,} events; they reached "
             f"{bounds.reached_lines} of {bounds.changed_lines} changed lines of code",
         )
+    skipped = [run for run in review.runs if run.outcome == "skipped"]
+    for index, told in enumerate(
+        dict.fromkeys(f"{r.scenario}: {r.recording.problem}" for r in skipped)
+    ):
+        yield _wrap("" if index else "Skipped", told)
+    for index, test in enumerate(review.tests):
+        yield _wrap("" if index else "Own tests", f"{test.suite}: {test.verdict} ({test.detail})")
+    for index, count in enumerate(review.counts):
+        yield _wrap("" if index else "Counts", _count(count))
+    for index, misfit in enumerate(review.misfits):
+        where = "in the base too" if misfit.in_base else "with the patches"
+        yield _wrap("" if index else "Probes", f"{misfit.why} ({where}), so {misfit.cost}")
     for finding in review.findings:
         yield from _finding(finding)
     for unseen in review.unseen:
@@ -44,7 +57,41 @@ def _lines(review: Review) -> Iterator[str]:
     yield _verdict(review)
 
 
+def table(threads: Sequence[str], reviews: Sequence[Review]) -> str:
+    """A row for each thread."""
+    rows = [("Thread", "Base", "Patches", "Verdict", "Seconds", "Remark")]
+    for thread, review in zip(threads, reviews, strict=True):
+        faults = [_title(finding) for finding in review.findings if not finding.already_there]
+        specs = ", ".join(touched.spec for touched in review.specs)
+        remark = faults[0] if faults else review.problem.partition("\n")[0] or specs
+        rows.append(
+            (
+                Path(thread).name,
+                review.base.commit or review.base.version,
+                str(len(review.patches)),
+                review.verdict,
+                f"{review.bounds.seconds:.0f}",
+                textwrap.shorten(remark, 80),
+            )
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return text.printable("\n".join(lines))
+
+
+def _count(count: Count) -> str:
+    under = f", with {settings.told(count.settings)}" if count.settings else ""
+    return (
+        f"{count.name}: {count.patched:,.10g} with the patches, {count.base:,.10g} without "
+        f"({count.scenarios} scenarios{under})"
+    )
+
+
 def _verdict(review: Review) -> str:
+    if review.verdict == "ready":
+        return _wrap("ready", "The review can go ahead. Nothing was built.")
+    if review.verdict == "refused":
+        return f"{'REFUSED':10} {text.printable(review.problem)}"
     if review.verdict == "violation":
         names = dict.fromkeys(_title(f) for f in review.findings if not f.already_there)
         return _wrap("FAIL", f"With the patches, the server {'; '.join(names)}.")

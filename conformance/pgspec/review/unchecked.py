@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from pgspec.review import csource
+from pgspec import csource
+from pgspec.csource import Definition, Statement
 from pgspec.review.align import Alignment
 from pgspec.review.changes import Change
 from pgspec.review.coverage import Reached
-from pgspec.review.csource import Definition, Statement
 from pgspec.review.rules import matches
 from pgspec.review.verdict import Unchecked
 from pgspec.toolchain.overlay import Tree
@@ -136,7 +136,7 @@ def _in_function(function: Definition, lines: set[int], ran: dict[int, bool]) ->
             continue
         outcome = _did_run(own, ran)
         if outcome is None:
-            if statement.declares() or statement.head[0] == "do" or statement.kind == "loop":
+            if statement.kind in ("declaration", "loop"):
                 continue
             outcome = _by_sibling(statement, ran)
         why = {True: "", False: _NOT_REACHED, None: "it has no code of its own in this build"}

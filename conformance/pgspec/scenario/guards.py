@@ -11,10 +11,9 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from pgspec import layout, manifest
+from pgspec import csource, layout, manifest
 from pgspec.errors import BadInput
 from pgspec.manifest import Spec, Table
-from pgspec.review import csource
 
 Kind = Literal["lock", "flush", "recheck", "flag", "recovery-point", "reset", "wakeup"]
 # Where some text begins and ends in a file.

@@ -92,6 +92,7 @@ class Node:
         """Start the server, and wait until it takes connections. `options` go to postgres."""
         if self.running:
             raise NoVerdict(f"{self.name} is running already")
+        options += tuple(f"--{name}={value}" for name, value in self.programs.imposed.items())
         with self.path(self.logfile).open("ab") as log:
             self._postmaster = subprocess.Popen(
                 [*_tether(), self.programs.bindir / "postgres", "-D", self.datadir, *options],

@@ -2,7 +2,8 @@
 
 import os
 import subprocess
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -25,12 +26,14 @@ class Programs:
 
     With `patience`, no program, statement or wait may take more than that many seconds.
     `clusters_from` is the bin folder of another build, whose initdb is to be used.
+    Every server starts with the `imposed` settings, which outrank its own.
     """
 
     bindir: Path
     folder: Path
     patience: float | None = None
     clusters_from: Path | None = None
+    imposed: Mapping[str, str] = field(default_factory=dict)
 
     def run(self, program: str, *arguments: str | Path, env: dict[str, str] | None = None) -> str:
         """Run a program to its end and return its standard output."""

@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pgspec import progress
+from pgspec import layout, probes, progress
 from pgspec.errors import BadInput, NoVerdict, PgspecError
-from pgspec.toolchain import cache, flavours, process, series, source, system
+from pgspec.toolchain import cache, diffs, flavours, overlay, process, series, source, system
+from pgspec.toolchain.overlay import Tree
 
 _COMPILER_VARIABLES = ("CC", "CFLAGS", "CPPFLAGS", "LDFLAGS")
 _NINJA_STEP = re.compile(r"\[(\d+/\d+)\]")
@@ -38,20 +39,32 @@ class Install:
 @dataclass(frozen=True)
 class _Recipe:
     pristine: source.Source
-    ours: list[series.Patch]
+    ours: list[str]
     extra: list[series.Patch]
     options: tuple[str, ...]
 
     def source_inputs(self) -> list[str | bytes]:
-        return [self.pristine.identity, *(patch.content for patch in self.ours + self.extra)]
+        patches = series.patches(self.ours) + self.extra
+        inputs: list[str | bytes] = [self.pristine.identity, *(patch.content for patch in patches)]
+        if self.ours and self.pristine.identity != source.RELEASES[source.MAJOR].sha256:
+            inputs += [path.read_bytes() for path in sorted(layout.PROBES.rglob("*.*"))]
+        return inputs
 
     def build_inputs(self) -> list[str | bytes]:
         return [*self.source_inputs(), *self.options, *surroundings()]
 
     def write_source(self, tree: Path) -> None:
         source.copy(self.pristine, tree)
-        for patch in self.ours:
-            series.apply(patch, tree, NoVerdict)
+        if source.version(tree, tree) == source.VERSION:
+            for patch in series.patches(self.ours):
+                series.apply(patch, tree, NoVerdict)
+        else:
+            for name, text in with_series(Tree.of(tree), self.ours).changes.items():
+                if text is None:
+                    (tree / name).unlink()
+                else:
+                    (tree / name).parent.mkdir(parents=True, exist_ok=True)
+                    (tree / name).write_bytes(diffs.encode(text))
         for patch in self.extra:
             series.apply(patch, tree, BadInput)
 
@@ -86,6 +99,25 @@ def source_tree(flavour: str) -> Path:
     return entry / "source"
 
 
+def with_series(stock: Tree, names: Sequence[str]) -> Tree:
+    """A tree with our series. On another minor release, the probes stand in for `trace`."""
+    if not names or source.version(stock.folder, stock.folder) == source.VERSION:
+        try:
+            return overlay.with_patches(stock, series.patches(names))
+        except BadInput:  # a tree of the user's own, which calls itself that version
+            pass
+    placed = probes.instrument(stock, laid_out=True)
+    if reasons := placed.survey.blinds():
+        raise NoVerdict("\n  ".join(["not every essential probe fits this source:", *reasons]))
+    tree = placed.tree
+    for patch in series.patches(names[1:]):
+        applied = overlay.attempt(tree, diffs.parse(diffs.decode(patch.content), str(patch.path)))
+        if applied.conflicts:
+            raise NoVerdict("\n  ".join([f"{patch.path} does not apply:", *applied.conflicts]))
+        tree = applied.tree
+    return tree
+
+
 def surroundings() -> list[str]:
     """What a build depends on besides its source and options."""
     compiler = [f"{name}={os.environ.get(name, '')}" for name in _COMPILER_VARIABLES]
@@ -102,9 +134,8 @@ def python_program(name: str) -> str:
 
 def _recipe(flavour: str, extra_patches: Sequence[Path] = ()) -> _Recipe:
     chosen = flavours.named(flavour)
-    ours = series.patches(chosen.series())
     extra = [series.Patch.read(path) for path in extra_patches]
-    return _Recipe(source.obtain(), ours, extra, chosen.options)
+    return _Recipe(source.obtain(), chosen.series(), extra, chosen.options)
 
 
 def _build(recipe: _Recipe, title: str, entry: Path) -> None:

@@ -43,6 +43,7 @@ class FileDiff:
     renamed: bool = False
     copied: bool = False
     binary: bool = False
+    is_link: bool = False
 
 
 def decode(data: bytes) -> str:
@@ -110,11 +111,11 @@ class _Parser:
         self.at += 1
         headers = {}
         while header := _EXTENDED.match(self.peek()):
-            if _NOT_A_FILE.search(header[2]) and not header[1].startswith(("rename", "copy")):
-                raise self.error(f"{names[2]} is a symbolic link or a submodule, which is refused")
             headers[header[1]] = header[2]
             self.at += 1
         diff = FileDiff(_name(names[1]), _name(names[2]))
+        modes = (value for key, value in headers.items() if not key.startswith(("rename", "copy")))
+        diff.is_link = any(map(_NOT_A_FILE.search, modes))
         diff.renamed, diff.copied = "rename to" in headers, "copy to" in headers
         if self.at_names():
             return self.contents(diff)

@@ -15,6 +15,8 @@ def run(tree: Path, *arguments: str | Path, stdin: bytes = b"") -> str:
     """Run git at the top of `tree`. No repository that encloses `tree` is ever used."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     env |= {"GIT_DIR": ".git", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    # Neither refresh the index of a checkout that is only read, nor fetch into it.
+    env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
     for role in ("AUTHOR", "COMMITTER"):
         env |= {f"GIT_{role}_NAME": _NAME, f"GIT_{role}_EMAIL": _EMAIL, f"GIT_{role}_DATE": _DATE}
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]

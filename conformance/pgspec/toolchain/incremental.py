@@ -31,6 +31,7 @@ from pgspec.toolchain.build import Install
 from pgspec.toolchain.overlay import Tree
 
 _KIND = "work"
+_SCRATCH = "tmp"
 _OPTION_FILES = ("meson_options.txt", "meson.options")
 
 # meson has no flags for one file, so the compiler is wrapped. A flag that stands in the source
@@ -50,6 +51,7 @@ class Site:
     """A build folder for one base: `series` on the source that `origin` identifies.
 
     Only one that is `trusted` is built with our own privileges, and may add to ccache under root.
+    A user's own tree has a ccache of its `own`, to which only a `finished` build of it adds.
     """
 
     origin: str
@@ -57,6 +59,7 @@ class Site:
     options: tuple[str, ...]
     name: str = "patched"
     trusted: bool = False
+    own: bool = False
 
     @property
     def folder(self) -> Path:
@@ -66,7 +69,7 @@ class Site:
     @property
     def scratch(self) -> Path:
         """A folder that the built programs can write to, and that each build empties."""
-        return self.folder / "tmp"
+        return self.folder / _SCRATCH
 
 
 def with_flags(text: str, flags: Sequence[str]) -> str:
@@ -114,7 +117,7 @@ class Workshop:
         self._changed = set(changes)
         title = f"{self.flavour}, with a change to {', '.join(changes)}"
         meson, ninja = _tools()
-        env = _environment(self._site, ninja, dropped=False)
+        env = _environment(self._site, self._site.folder, ninja, dropped=False)
         with progress.task(f"Building PostgreSQL ({title})", announce=False) as task:
             build.Builder(self._install, title, NoVerdict, task, meson, env).make_server()
         return self._install
@@ -125,31 +128,63 @@ class Workshop:
 
 def _of_flavour(flavour: str) -> tuple[Site, Tree]:
     chosen, pristine = flavours.named(flavour), source.obtain()
-    tree = overlay.with_patches(Tree.of(source.unpacked(pristine)), series.patches(chosen.series()))
+    tree = build.with_series(Tree.of(source.unpacked(pristine)), chosen.series())
     return Site(pristine.identity, tuple(chosen.series()), chosen.options), tree
 
 
 @contextmanager
 def built(site: Site, tree: Tree, title: str) -> Iterator[Install]:
     """An install of `tree`. Others who want this site wait until the block ends."""
+    with reserved(site):
+        yield rebuilt(site, tree, title)
+
+
+@contextmanager
+def reserved(site: Site) -> Iterator[None]:
+    """Keep a site for several builds, one after another."""
     system.require(system.FOR_BUILDING)
     cache.folder(_KIND)
     with cache.lock(f"{_KIND}-{site.folder.name}"):
+        yield
+
+
+def rebuilt(site: Site, tree: Tree, title: str) -> Install:
+    """An install of `tree` on a site that is reserved, in place of what was there."""
+    with progress.task(f"Building PostgreSQL ({title})") as task:
+        _build(site, site.folder, tree, title, task)
+    return Install.at(site.folder)
+
+
+def finished(site: Site, tree: Tree, title: str, trusted: bool) -> Install:
+    """An install of `tree` that never changes, so that many commands can use it at once.
+
+    Another tree on the same site compiles only what differs, since ccache has the rest.
+    """
+
+    def make(entry: Path) -> None:
+        system.require(system.FOR_BUILDING)
         with progress.task(f"Building PostgreSQL ({title})") as task:
-            _build(site, tree, title, task)
-        yield Install.at(site.folder)
+            _build(replace(site, trusted=trusted), entry, tree, title, task)
+
+    inputs = [site.origin, identity(tree), *site.options, *build.surroundings()]
+    return Install.at(cache.entry("builds", "own" if site.own else "release", inputs, make))
 
 
-def _build(site: Site, tree: Tree, title: str, task: progress.Task) -> None:
-    folder, target = site.folder, Install.at(site.folder)
+def identity(tree: Tree) -> str:
+    """A key that changes with any file of a tree."""
+    return cache.key(part for name in tree.names() for part in (name, tree.content(name)))
+
+
+def _build(site: Site, folder: Path, tree: Tree, title: str, task: progress.Task) -> None:
+    target = Install.at(folder)
     _make_folder(folder)
     run_as = {} if site.trusted else unprivileged.run_as()
     if run_as:
         unprivileged.require_reachable(folder)
     meson, ninja = _tools()
-    env = _environment(site, ninja, bool(run_as))
+    env = _environment(site, folder, ninja, bool(run_as))
     task.update("patching")
-    _synchronise(tree, target.source)
+    synchronise(tree, target.source)
 
     def empty(path: Path) -> None:
         if path.exists():
@@ -160,7 +195,7 @@ def _build(site: Site, tree: Tree, title: str, task: progress.Task) -> None:
 
     # An install keeps neither the files of an earlier patch nor those of a killed run.
     empty(target.bindir.parent)
-    empty(site.scratch)
+    empty(folder / _SCRATCH)
     blame = NoVerdict if site.trusted else BadInput
     builder = build.Builder(target, title, blame, task, meson, env, cwd=folder, **run_as)
     configured = folder / "configured"
@@ -183,22 +218,34 @@ def _build(site: Site, tree: Tree, title: str, task: progress.Task) -> None:
     unfinished.unlink()
 
 
-def _environment(site: Site, ninja: Path, dropped: bool) -> dict[str, str]:
-    folder = site.folder
+def _environment(site: Site, folder: Path, ninja: Path, dropped: bool) -> dict[str, str]:
     env = build.environment(folder)
     command = compiler()
     if "CCACHE_BASEDIR" in env and not env.get("CC"):
         command = [system.locate(system.CCACHE), *command]
     _write(folder / "cc", _WRAPPER.replace("COMPILER", shlex.join(command)).encode())
-    temporary = str(site.scratch)
+    temporary = str(folder / _SCRATCH)
     env |= {"CC": shlex.quote(str(folder / "cc")), "NINJA": str(ninja), "TMPDIR": temporary}
     env["PATH"] = os.pathsep.join([str(ninja.parent), *os.get_exec_path()])
+    if site.own:
+        env["CCACHE_DIR"] = str(_own_objects(site))
+    if folder == site.folder and (dropped or site.own):
+        env |= {"CCACHE_READONLY": "1", "CCACHE_NOSTATS": "1"}
     if dropped:
         env |= {"HOME": temporary, "CCACHE_TEMPDIR": temporary}
-        env |= {"CCACHE_READONLY": "1", "CCACHE_NOSTATS": "1"}
         if not unprivileged.reachable(Path(env.get("CCACHE_DIR", temporary))):
             env["CCACHE_DISABLE"] = "1"
     return env
+
+
+def _own_objects(site: Site) -> Path:
+    """The tree may hold a stranger's patches, whose build must not fill the shared ccache."""
+
+    def create(entry: Path) -> None:
+        (entry / "ccache").mkdir()
+        unprivileged.give(entry / "ccache")
+
+    return cache.entry(_KIND, "objects", [site.origin], create) / "ccache"
 
 
 def _tools() -> tuple[list[Path], Path]:
@@ -226,7 +273,7 @@ def _open_python() -> str | None:
     return next((str(path) for path in paths if unprivileged.reachable(path)), None)
 
 
-def _synchronise(tree: Tree, target: Path) -> None:
+def synchronise(tree: Tree, target: Path) -> None:
     """Make `target` hold the tree. Only files that differ are written, and so rebuilt."""
     _make_folder(target)
     names = tree.names()
@@ -240,9 +287,7 @@ def _synchronise(tree: Tree, target: Path) -> None:
         if prefix and not any(place.iterdir()):
             place.rmdir()
     for name in names:
-        text = tree.changes.get(name)
-        content = (tree.folder / name).read_bytes() if text is None else diffs.encode(text)
-        _write(target / name, content)
+        _write(target / name, tree.content(name))
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -5,6 +5,7 @@ Nothing here writes a file, and only the files that a folder was found to have a
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from pgspec.errors import BadInput
@@ -14,6 +15,29 @@ from pgspec.toolchain.diffs import FileDiff, Hunk
 _MOST_FUZZ = 2
 _DEEPEST_STRIP = 6
 _LONGEST_NAME, _LONGEST_PATH = 200, 1000
+# What neither meson nor a server reads: prose, the other build system, tools and CI; the SQL and
+# isolation tests, which a review does not run; and a version that only tells clusters apart.
+_INERT = (
+    "doc/*",
+    "*README*",
+    "*.md",
+    "*.po",
+    "configure*",
+    "*Makefile*",
+    "*.mk",
+    "src/include/pg_config.h.in",
+    "src/tools/pgindent/*",
+    "src/tools/ci/*",
+    "src/tools/valgrind.supp",
+    ".*",
+    "*/.gitignore",
+    "*/expected/*",
+    "src/test/*/sql/*.sql",
+    "contrib/*/sql/*.sql",
+    "*/specs/*.spec",
+    "src/test/*_schedule",
+    "src/include/catalog/catversion.h",
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +69,10 @@ class Tree:
     def changed(self, changes: Mapping[str, str | None]) -> "Tree":
         return replace(self, changes={**self.changes, **changes})
 
+    def content(self, name: str) -> bytes:
+        text = self.changes.get(name)
+        return (self.folder / name).read_bytes() if text is None else diffs.encode(text)
+
     def differences(self, other: "Tree") -> list[str]:
         """The files that differ from those of another tree on the same folder."""
         names = sorted({*self.changes, *other.changes})
@@ -53,13 +81,26 @@ class Tree:
 
 @dataclass
 class Applied:
-    """A patched tree. `loose` has a remark for each hunk that fitted only roughly."""
+    """A patched tree. `loose` has a remark for each hunk that fitted only roughly.
+
+    A hunk that does not fit is among the `conflicts`, or `passed_over` if it cannot matter.
+    `conflicting` are the files of the conflicts, and `sources` those that are renamed or copied.
+    """
 
     tree: Tree
     files: list[str] = field(default_factory=list)
     binary: list[str] = field(default_factory=list)
     loose: list[str] = field(default_factory=list)
+    conflicts: list[str] = field(default_factory=list)
+    conflicting: list[str] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
     has_moved: bool = False
+
+    def refuse(self, file: str, why: str, exact: bool) -> None:
+        is_inert = not exact and any(fnmatchcase(file, pattern) for pattern in _INERT)
+        (self.passed_over if is_inert else self.conflicts).append(why)
+        self.conflicting += [] if is_inert else [file]
 
 
 def with_patches(tree: Tree, patches: Iterable[series.Patch]) -> Tree:
@@ -73,7 +114,17 @@ def with_patches(tree: Tree, patches: Iterable[series.Patch]) -> Tree:
 
 
 def apply(tree: Tree, patch: Sequence[FileDiff], name: str, exact: bool = False) -> Applied:
-    """Apply one patch, or raise `BadInput` naming the file and the hunk."""
+    """Apply one patch, or raise `BadInput` naming each file and hunk that does not fit."""
+    result = attempt(tree, patch, name, exact)
+    if result.conflicts:
+        raise BadInput(f"{name} does not apply: " + "\n  ".join(result.conflicts))
+    return result
+
+
+def attempt(
+    tree: Tree, patch: Sequence[FileDiff], name: str = "a patch", exact: bool = False
+) -> Applied:
+    """Apply what fits of one patch. Only a path that is not allowed raises `BadInput`."""
     for path in _paths(patch):
         _require_inside(path, name)
     strip = _strip_level(tree, patch)
@@ -82,7 +133,7 @@ def apply(tree: Tree, patch: Sequence[FileDiff], name: str, exact: bool = False)
         try:
             _apply_file(result, tree, diff, strip, exact)
         except BadInput as error:
-            raise BadInput(f"{name} does not apply: {error}") from None
+            result.refuse(result.files[-1], str(error), exact)
     return result
 
 
@@ -125,6 +176,9 @@ def _apply_file(result: Applied, before: Tree, diff: FileDiff, strip: int, exact
         old = new = _existing(tree, old, new)
     target = new or old or ""
     result.files.append(target)
+    result.sources += [old] if old and moves else []
+    if diff.is_link:
+        raise BadInput(f"{target} is a symbolic link or a submodule, which is refused")
     if diff.binary:
         result.binary.append(target)
         return
@@ -182,9 +236,10 @@ def _patched(
         places = _places(lines, hunk.side("-"), done, near)
         if not places and not exact:
             hunk, places, how = _roughly(squeezed, whole, done, near)
-            result.loose.append(f"{title} fits only {how}")
+            result.loose += [f"{title} fits only {how}"] if places else []
         if not places:
-            raise BadInput(f"{title} {_misfit(lines, whole, near)}")
+            result.refuse(name, f"{title} {_misfit(lines, whole, near)}", exact)
+            continue
         result.has_moved |= places[0] != hunk.start
         offset = places[0] - hunk.start
         out += lines[done : places[0]]

@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pgspec import progress
@@ -12,13 +13,35 @@ from pgspec.errors import BadInput, NoVerdict
 from pgspec.toolchain import cache, debian, fetch, git, process, system
 
 VARIABLE = "PG_SOURCE"
-MAJOR, MINOR = 18, 6
-VERSION = f"{MAJOR}.{MINOR}"
-SHA256 = "555610c24d53e4316da5b7d3fc25c279d96856d5e0e23ee308c328c5fa881d9f"
-PUBLISHER_URL = f"https://ftp.postgresql.org/pub/source/v{VERSION}/postgresql-{VERSION}.tar.bz2"
+MAJOR = 18
 
-_NAME = f"postgresql-{VERSION}"
 _PROJECT = re.compile(r"project\(\s*'postgresql'.*?\bversion:\s*'([^']+)'", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Release:
+    """The pinned release of one major version, and the Debian suites that may have it."""
+
+    version: str
+    sha256: str
+    suites: tuple[str, ...]
+    site: str = "https://ftp.postgresql.org/pub/source"
+
+    @property
+    def name(self) -> str:
+        return f"postgresql-{self.version}"
+
+
+RELEASES = {
+    17: Release(
+        "17.12", "9cf136a703d8ee2f83465c43be4e9e8e7930c82b0bfba13be7e2537be769ac55", ("trixie",)
+    ),
+    18: Release(
+        "18.6", "555610c24d53e4316da5b7d3fc25c279d96856d5e0e23ee308c328c5fa881d9f", ("forky", "sid")
+    ),
+}
+# What the series under patches/ are written for.
+VERSION = RELEASES[MAJOR].version
 
 
 @dataclass(frozen=True)
@@ -30,16 +53,22 @@ class Source:
     origin: str
 
 
-def obtain() -> Source:
-    """The source: the user's own, or from the cache, Debian or the publisher."""
-    providers = {"Debian": _from_debian, "the publisher": _from_publisher}
-    return present() or _of(fetch.obtain(_NAME, SHA256, providers, VARIABLE))
+def obtain(major: int = MAJOR) -> Source:
+    """The user's own source, or the pinned release from anywhere, or else a later minor one."""
+    release = RELEASES[major]
+    providers = {
+        "Debian": partial(_from_debian, release, later=False),
+        "the publisher": partial(_from_publisher, release),
+        "Debian, as a later minor release": partial(_from_debian, release, later=True),
+    }
+    own = VARIABLE if major == MAJOR else "--source"
+    return present(major) or _of(fetch.obtain(release.name, release.sha256, providers, own))
 
 
-def present() -> Source | None:
-    """The source, if it can be had without fetching."""
-    if not (chosen := os.environ.get(VARIABLE)):
-        fetched = fetch.cached(_NAME, SHA256)
+def present(major: int = MAJOR) -> Source | None:
+    """The source, if it can be had without fetching. PG_SOURCE stands for the default version."""
+    if major != MAJOR or not (chosen := os.environ.get(VARIABLE)):
+        fetched = fetch.cached(RELEASES[major].name, RELEASES[major].sha256)
         return _of(fetched) if fetched else None
     path = Path(chosen).expanduser().absolute()
     if path.is_file():
@@ -67,17 +96,20 @@ def _of(fetched: fetch.Fetched) -> Source:
     return Source(fetched.path, fetched.sha256, fetched.origin)
 
 
-def _from_debian(work: Path) -> Path:
-    tarball = debian.upstream_tarball(f"postgresql-{MAJOR}", ("forky", "sid"), work)
-    release = re.search(rf"_{MAJOR}\.(\d+)\.orig\.", tarball.name)
-    if not release or int(release[1]) < MINOR:
-        raise NoVerdict(f"it has {tarball.name}, not {VERSION} or a later {MAJOR}.x")
-    # Debian keeps only the newest minor release; apt's own verification covers a later one.
-    return fetch.verified(tarball, SHA256) if int(release[1]) == MINOR else tarball
+def _from_debian(release: Release, work: Path, later: bool) -> Path:
+    major, minor = release.version.split(".")
+    tarball = debian.upstream_tarball(f"postgresql-{major}", release.suites, work)
+    found = re.search(rf"_{major}\.(\d+)\.orig\.", tarball.name)
+    if found and later and int(found[1]) > int(minor):
+        return tarball  # Debian keeps only the newest minor release, which apt has verified
+    if not found or later or found[1] != minor:
+        raise NoVerdict(f"it has {tarball.name}")
+    return fetch.verified(tarball, release.sha256)
 
 
-def _from_publisher(work: Path) -> Path:
-    return fetch.download(PUBLISHER_URL, SHA256, work)
+def _from_publisher(release: Release, work: Path) -> Path:
+    url = f"{release.site}/v{release.version}/{release.name}.tar.bz2"
+    return fetch.download(url, release.sha256, work)
 
 
 def _unpack(source: Source, target: Path) -> None:
@@ -89,8 +121,9 @@ def _unpack(source: Source, target: Path) -> None:
                 shutil.copy(source.path / name, target / name, follow_symlinks=False)
         else:
             _extract(source, target)
-    if (found := version(target, source.path)) != VERSION:
-        progress.note(f"Notice: using PostgreSQL {found}; the patches are written for {VERSION}")
+    found = version(target, source.path)
+    if found not in (release.version for release in RELEASES.values()):
+        progress.note(f"Notice: using PostgreSQL {found}, which is not a release that we pin")
 
 
 def _extract(source: Source, target: Path) -> None:
@@ -107,8 +140,13 @@ def _extract(source: Source, target: Path) -> None:
 
 def version(tree: Path, named: Path) -> str:
     """The version of the source in `tree`, which the user knows as `named`."""
-    build_file = tree / "meson.build"
-    if build_file.is_file() and (match := _PROJECT.search(build_file.read_text(errors="replace"))):
+    path = tree / "meson.build"
+    return version_in(path.read_text(errors="replace") if path.is_file() else "", named)
+
+
+def version_in(build_file: str, named: Path) -> str:
+    """The version that this text of meson.build gives."""
+    if match := _PROJECT.search(build_file):
         return match[1]
     raise BadInput(f"{named} is not PostgreSQL's source: it lacks PostgreSQL's meson.build")
 

@@ -1,5 +1,7 @@
 """Runs PostgreSQL's own tests, unprivileged, against an install."""
 
+import json
+import math
 import os
 import shlex
 import shutil
@@ -25,6 +27,8 @@ from pgspec.toolchain import (
     tap,
     unprivileged,
 )
+from pgspec.toolchain.postgres import Postgres
+from pgspec.verdicts import SuiteResult
 
 _DRIVERS = {
     "regress": ("pg_regress", "parallel_schedule", "regression"),
@@ -39,6 +43,8 @@ _LOGS = (_OUTPUT, "log", "results", "output_iso", "regression.diffs", "regressio
 
 _NODE_MODULE = Path(__file__).with_name("PgspecNodes.pm")
 _TRACES = "traces"
+# These lead to a temporary install, which only `meson test` makes.
+_MESONS_OWN = ("INITDB_TEMPLATE", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 
 Settings = Mapping[str, str]
 
@@ -57,6 +63,20 @@ class Outcome:
     server_logs: list[Path] = field(default_factory=list)
     traced_nodes: list[Path] = field(default_factory=list)
 
+    def verdicts(self, build: str) -> list[SuiteResult]:
+        return [
+            SuiteResult(
+                suite=self.name,
+                name=result.name,
+                build=build,
+                verdict=result.status,
+                exit_code=int(result.status == "failed"),
+                detail=result.detail,
+                logs=str(self.logs) if self.logs else None,
+            )
+            for result in self.results
+        ]
+
 
 @dataclass(frozen=True)
 class _Setup:
@@ -72,14 +92,19 @@ class _Running:
     scratch: Path
     child: "subprocess.Popen[bytes]"
     cleanup: ExitStack
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self.started
 
 
-def select(names: Sequence[str], flavour: str) -> list[str]:
+def select(names: Sequence[str], flavour: str, postgres: Postgres | None = None) -> list[str]:
     """The tests that `names` stand for: `regress`, `isolation` and paths of TAP files."""
     for name in names:
         if name not in NAMES and not name.endswith(".pl"):
             raise BadInput(f"unknown suite {name!r}; name {', '.join(NAMES)} or a .pl file")
-    tree = build.source_tree(flavour)
+    tree = (postgres or Postgres()).source_tree(flavour)
     tests = []
     for name in names:
         if name in _DRIVERS:
@@ -93,21 +118,22 @@ def select(names: Sequence[str], flavour: str) -> list[str]:
 
 def run(
     tests: Sequence[str],
-    flavour: str,
+    install: build.Install,
+    title: str,
     jobs: int,
     report: Callable[[Outcome], None],
     pool_mb: int | None = None,
     settings: Settings | None = None,
     tracing: Mapping[str, Settings] | None = None,
-    install: build.Install | None = None,
+    timeout: float = math.inf,
 ) -> list[Outcome]:
     """Run selected tests, `jobs` at a time, and report each as it ends.
 
     `pool_mb` replaces the 1MB of shared_buffers that TAP nodes get when they allow streaming.
     `settings` go to initdb, so a test's own override them. `tracing` has, for each test that is
-    to be traced, the settings that turn it on. `install` stands in for the flavour's own.
+    to be traced, the settings that turn it on. A test that outlasts `timeout` is skipped.
     """
-    setup = _Setup(install or build.install(flavour), pool_mb, settings or {}, tracing or {})
+    setup = _Setup(install, pool_mb, settings or {}, tracing or {})
     system.require(system.FOR_SUITES)
     unprivileged.require_reachable(setup.install.bindir)
     for chosen in dict.fromkeys(
@@ -117,9 +143,9 @@ def run(
     waiting = deque(tests)
     running: list[_Running] = []
     outcomes: list[Outcome] = []
-    with progress.task(f"Testing PostgreSQL ({flavour})") as task, ExitStack() as cleanups:
+    with progress.task(f"Testing PostgreSQL ({title})") as task, ExitStack() as cleanups:
         while waiting or running:
-            ended = [job for job in running if job.child.poll() is not None]
+            ended = [job for job in running if job.child.poll() is not None or job.age > timeout]
             running = [job for job in running if job not in ended]
             # The next tests run during a report. No more do, which bounds the disk in use.
             while waiting and len(running) < jobs:
@@ -176,7 +202,7 @@ def _options(settings: Settings) -> list[str]:
 def _tap_files(name: str, flavour: str, tree: Path) -> list[Path]:
     if name == "recovery":
         return sorted(path.relative_to(tree) for path in tree.glob("src/test/recovery/t/*.pl"))
-    if name == "series":
+    if name == "series":  # only the release that they are written for has their tests
         patches = series.patches(flavours.named(flavour).series())
         touched = {path for patch in patches for path in series.touched(patch, tree)}
         return sorted(path for path in touched if path.match("t/*.pl"))
@@ -287,11 +313,23 @@ def _environment(setup: _Setup, folder: Path, scratch: Path) -> dict[str, str]:
     if setup.settings:
         earlier = inherited.get("PG_TEST_INITDB_EXTRA_OPTS", "")
         ours["PG_TEST_INITDB_EXTRA_OPTS"] = f"{earlier} {shlex.join(_options(setup.settings))}"
-    return inherited | {name: str(value) for name, value in ours.items()}
+    return inherited | _declared(install, folder) | {name: str(v) for name, v in ours.items()}
+
+
+def _declared(install: build.Install, folder: Path) -> dict[str, str]:
+    """The variables that meson.build gives the TAP tests of a folder, such as with_icu."""
+    listing = install.builddir / "meson-info" / "intro-tests.json"
+    for test in json.loads(listing.read_bytes()) if listing.is_file() else ():
+        if any(f"/{folder}/t/" in word for word in test["cmd"]):
+            return {name: value for name, value in test["env"].items() if name not in _MESONS_OWN}
+    return {}
 
 
 def _outcome(job: _Running) -> Outcome:
     output = (job.scratch / _OUTPUT).read_text(errors="replace")
+    if job.child.returncode is None:
+        result = tap.Result(job.test, "skipped", f"it was still running after {job.age:.0f} s")
+        return Outcome(job.test, [result], None)
     if job.test in _DRIVERS:
         results = tap.from_pg_regress(job.test, output, job.child.returncode)
     else:

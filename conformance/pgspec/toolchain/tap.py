@@ -8,6 +8,7 @@ Status = Literal["passed", "failed", "skipped"]
 
 _REGRESS_TEST = re.compile(r"^(not )?ok +\d+ +[-+] (\S+)", re.MULTILINE)
 _SKIPPED_FILE = re.compile(r"\.\. skipped: (.*)")
+_FAILED_CHECK = re.compile(r"^not ok \d+.{0,200}", re.MULTILINE)
 _CHECK = re.compile(r"^ok \d+(?: # skip *(.*))?", re.MULTILINE | re.IGNORECASE)
 
 
@@ -34,7 +35,7 @@ def from_pg_regress(suite: str, output: str, exit_code: int) -> list[Result]:
 def from_prove(name: str, output: str, exit_code: int) -> Result:
     """The result of `prove --verbose` on one file."""
     if exit_code != 0:
-        return Result(name, "failed")
+        return Result(name, "failed", "; ".join(_FAILED_CHECK.findall(output)[:3]))
     if skipped_file := _SKIPPED_FILE.search(output):
         return Result(name, "skipped", skipped_file[1])
     checks = [check[1] for check in _CHECK.finditer(output)]

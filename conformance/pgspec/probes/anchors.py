@@ -1,0 +1,194 @@
+"""Finds the statements that a point names, in a function and the helpers that a patch gave it."""
+
+import fnmatch
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from pgspec import csource
+from pgspec.csource import Definition, Statement
+from pgspec.probes.catalog import Point, Selectors
+
+_ALTERING = ("|=", "&=", "+=", "-=", "^=", "++", "--")
+_ASSIGNING = ("=", *_ALTERING)
+_DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+
+
+@dataclass(frozen=True)
+class Function:
+    """A function, and the file that it is in."""
+
+    file: str
+    definition: Definition
+
+    @property
+    def name(self) -> str:
+        return self.definition.names[0]
+
+
+@dataclass(frozen=True)
+class Visit:
+    """A statement of `function`. If that is a helper, `caller` is the statement that calls it."""
+
+    statement: Statement
+    function: Function
+    caller: "Visit | None" = None
+
+    def around(self) -> Iterator["Visit"]:
+        """The statements that hold it, innermost first, and on through its callers."""
+        for statement in list(self.statement.ancestors())[1:]:
+            yield Visit(statement, self.function, self.caller)
+        if self.caller:
+            yield self.caller
+            yield from self.caller.around()
+
+
+def visits(
+    function: Function, helpers: Mapping[str, Function], caller: Visit | None = None
+) -> Iterator[Visit]:
+    """A function's statements in order, as if each of the `helpers` stood where it is called."""
+    callers = {visit.function.name for visit in (caller, *caller.around())} if caller else set()
+    for statement in function.definition.body.walk():
+        visit = Visit(statement, function, caller)
+        yield visit
+        for word, following in zip(statement.head, statement.head[1:], strict=False):
+            if following == "(" and word in helpers and word not in {function.name, *callers}:
+                yield from visits(helpers[word], helpers, visit)
+
+
+def find(point: Point, among: Sequence[Visit]) -> list[Visit]:
+    """Each statement that a point's anchor and its qualifiers admit."""
+    found = [visit for visit in among if matches(point.anchor, visit.statement)]
+    if point.holding:
+        found = _innermost(found, point.holding, among)
+    if point.inside:
+        found = [visit for visit in found if _lies_in(visit, point.inside)]
+    if point.outside:
+        found = [visit for visit in found if not _lies_in(visit, point.outside)]
+    for landmark, order in ((point.following, among), (point.preceding, among[::-1])):
+        if landmark:
+            found = _nearest(found, landmark, order)
+    return list({visit.statement: visit for visit in found}.values())
+
+
+def matches(selector: str, statement: Statement) -> bool:
+    """Whether a statement is what "KIND NAME WORD..." describes. Only its own head counts."""
+    kind, *names = selector.split()
+    head = statement.head
+    if kind == "call":
+        candidates = [words for _, words in _calls(head, names.pop(0))]
+    elif kind in ("set", "alter"):
+        operators = _ASSIGNING if kind == "set" else _ALTERING
+        sides = _assignment(statement, operators)
+        target = names.pop(0)
+        candidates = [head] if sides and _has(_last_name(sides[0]), target) else []
+    elif kind in ("if", "loop", "label"):
+        candidates = [head] if statement.kind == kind else []
+    else:
+        candidates = [head] if head[:1] == [kind] else []
+    return any(all(_has(words, name) for name in names) for words in candidates)
+
+
+def may_match(selector: str, function: Function) -> bool:
+    """Whether a function has the selector's names at all. This spares the parsing of most."""
+    return all(_has(function.definition.words, name) for name in selector.split()[1:])
+
+
+def captures(selector: str, statement: Statement) -> dict[str, str]:
+    """What a point's code may borrow from its anchor: $1, $2... of a call, $value of a `set`."""
+    kind, *names = selector.split()
+    if kind == "call":
+        return {
+            str(number): _spelt(argument)
+            for at, _ in list(_calls(statement.head, names[0]))[:1]
+            for number, argument in enumerate(arguments(statement.head, at), start=1)
+        }
+    sides = _assignment(statement, ("=",)) if kind == "set" else None
+    return {"value": _spelt(sides[1])} if sides else {}
+
+
+def arguments(head: Sequence[str], at: int) -> list[list[str]]:
+    """Those of the call whose name is at this index."""
+    found: list[list[str]] = [[]]
+    depth = 0
+    for word in head[at + 2 :]:
+        depth += _DEPTH.get(word, 0)
+        if depth < 0:
+            break
+        if depth == 0 and word == ",":
+            found.append([])
+        else:
+            found[-1].append(word)
+    return found
+
+
+def _spelt(words: Sequence[str]) -> str:
+    return words[0] if len(words) == 1 else f"({' '.join(words)})"
+
+
+def _has(words: Collection[str], name: str) -> bool:
+    return any(
+        fnmatch.filter(words, pattern) if "*" in pattern else pattern in words
+        for pattern in name.split("|")
+    )
+
+
+def _calls(head: Sequence[str], name: str) -> Iterator[tuple[int, list[str]]]:
+    if head[:1] == ["Assert"]:
+        return
+    for at, word in enumerate(head[:-1]):
+        if head[at + 1] == "(" and _has([word], name):
+            yield at, [word for argument in arguments(head, at) for word in argument]
+
+
+def _assignment(
+    statement: Statement, operators: Sequence[str]
+) -> tuple[list[str], list[str]] | None:
+    if statement.kind != "simple":
+        return None
+    depth = 0
+    for at, word in enumerate(statement.head):
+        depth += _DEPTH.get(word, 0)
+        if depth == 0 and word in operators:
+            return statement.head[:at], statement.head[at + 1 : -1]
+    return None
+
+
+def _last_name(target: Sequence[str]) -> list[str]:
+    """The member or variable that is assigned: c, of a->b[i].c[j]."""
+    depth, names = 0, []
+    for word in target:
+        depth += (word == "[") - (word == "]")
+        names += [word] if depth == 0 and csource.is_name(word) else []
+    return names[-1:]
+
+
+def _lies_in(visit: Visit, selector: str) -> bool:
+    return any(matches(selector, outer.statement) for outer in visit.around())
+
+
+def _innermost(found: Sequence[Visit], holding: Selectors, among: Sequence[Visit]) -> list[Visit]:
+    """For each statement that `holding` names first, the nearest around it that holds the rest."""
+    first, *rest = [holding] if isinstance(holding, str) else holding
+    holders = {visit.statement: visit for visit in found}
+    for selector in rest:
+        held = (visit for visit in among if matches(selector, visit.statement))
+        outer = {around.statement for visit in held for around in visit.around()}
+        holders = {statement: visit for statement, visit in holders.items() if statement in outer}
+    nearest = (
+        next((around for around in visit.around() if around.statement in holders), None)
+        for visit in among
+        if matches(first, visit.statement)
+    )
+    return [visit for visit in nearest if visit]
+
+
+def _nearest(found: Sequence[Visit], landmark: str, order: Sequence[Visit]) -> list[Visit]:
+    """After each landmark in this order, the first of those found."""
+    statements = {visit.statement for visit in found}
+    kept, is_armed = [], False
+    for visit in order:
+        if is_armed and visit.statement in statements:
+            kept.append(visit)
+            is_armed = False
+        is_armed |= matches(landmark, visit.statement)
+    return kept

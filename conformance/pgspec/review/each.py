@@ -1,0 +1,94 @@
+"""Reviews many threads, one after another, and takes up where an earlier run stopped."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from pgspec import files, layout, progress
+from pgspec.errors import BadInput, PgspecError
+from pgspec.review import plan
+from pgspec.review.options import Options
+from pgspec.review.submission import Submission
+from pgspec.review.unpack import printable
+from pgspec.review.verdict import Base, Bounds, Review
+from pgspec.toolchain import cache, incremental, process
+
+_DONE = "finished.json"
+
+
+class _Finished(msgspec.Struct):
+    """A verdict, and the key of all that it depends on."""
+
+    inputs: str
+    review: Review
+
+
+def folder_name(name: str) -> str:
+    """A name for the folder of a review."""
+    return re.sub(r"[^\w-]+", "-", name, flags=re.ASCII).strip("-")[:60] or "patch"
+
+
+def reviews(
+    threads: Sequence[str],
+    options: Options,
+    read: Callable[[str], Submission],
+    review: Callable[[str, Submission, Options], Review],
+    resumes: bool,
+) -> Iterator[Review]:
+    """One verdict for each thread. An error in one is its verdict, and the rest go on."""
+    shared = [*_ours(), incremental.identity(options.postgres.stock)] if resumes else []
+    names = [folder_name(re.sub(r"\.[a-z]+$", "", Path(thread).name)) for thread in threads]
+    for number, (thread, name) in enumerate(zip(threads, names, strict=True), start=1):
+        unique = name if names.count(name) == 1 else f"{name}-{cache.key([thread])[:6]}"
+        own = replace(options, out=options.out / unique)
+        progress.note(f"Thread {number} of {len(threads)}: {printable(thread)}")
+        try:
+            submission = read(thread)
+            asked = repr(replace(own, out=Path(), jobs=0))
+            inputs = cache.key([*shared, asked, ascii(submission)])
+            if resumes and (earlier := _finished(own.out, inputs)):
+                progress.note("Its inputs have not changed since its verdict, which stands.")
+                yield earlier
+                continue
+            result = review(thread, submission, own)
+        except plan.Refused as refusal:
+            yield refusal.review
+        except PgspecError as error:
+            process.require_not_stopping()
+            yield failed(error, options)
+        else:
+            if resumes and result.verdict != "no-verdict":
+                files.write(own.out / _DONE, msgspec.json.encode(_Finished(inputs, result)))
+            yield result
+
+
+def failed(error: PgspecError, options: Options) -> Review:
+    """The verdict of a review that an error has ended."""
+    folder = options.postgres.folder
+    return Review(
+        verdict="refused" if isinstance(error, BadInput) else "no-verdict",
+        exit_code=error.exit_code,
+        problem=printable(str(error)),
+        patches=[],
+        base=Base(
+            version=options.postgres.version, series=[], source=str(folder) if folder else None
+        ),
+        bounds=Bounds(seed=options.seed, budget_seconds=options.budget),
+    )
+
+
+def _finished(out: Path, inputs: str) -> Review | None:
+    try:
+        found = msgspec.json.decode((out / _DONE).read_bytes(), type=_Finished)
+    except (OSError, msgspec.DecodeError):
+        return None
+    return found.review if found.inputs == inputs else None
+
+
+def _ours() -> list[str]:
+    folders = (layout.SPECS, layout.PATCHES, layout.PROBES, layout.SCENARIOS.parent, layout.PACKAGE)
+    paths = {path for folder in folders for path in folder.rglob("*.*") if path.suffix != ".pyc"}
+    return [cache.sha256(path) for path in sorted(paths) if path.is_file()]

@@ -1,0 +1,26 @@
+"""What the user asks of a review."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pgspec.toolchain.postgres import Postgres
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """As on the command line. `budget` is for all generated scenarios together."""
+
+    out: Path
+    postgres: Postgres = field(default_factory=Postgres)
+    base: str | None = None
+    series: Sequence[str] = ()
+    specs: Sequence[str] = ()
+    settings: Mapping[str, str] = field(default_factory=dict)
+    written: bool = True
+    budget: float
+    seed: int
+    patience: float
+    keep_going: bool = False
+    shrink: float
+    jobs: int = 1

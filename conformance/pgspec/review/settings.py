@@ -1,0 +1,80 @@
+"""The settings that a review imposes: those of --set, and the switches that the patches add."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import psycopg
+
+from pgspec.errors import BadInput, NoVerdict
+from pgspec.server import Misbehaved, open_lab
+from pgspec.toolchain import process
+
+Settings = Mapping[str, str]
+
+_LISTING = "select lower(name), vartype = 'bool' and setting = 'off' and context <> 'internal'"
+
+
+@dataclass(frozen=True)
+class Rounds:
+    """The settings of each round of scenarios. `in_base` are the names that the base knows."""
+
+    each: list[Settings]
+    in_base: frozenset[str]
+    notes: list[str]
+
+    def on_base(self, settings: Settings) -> Settings:
+        """The base runs with those that it knows, lest their effects be blamed on the patches."""
+        return {name: value for name, value in settings.items() if name in self.in_base}
+
+
+def parse(assignments: Iterable[str]) -> dict[str, str]:
+    """The NAME=VALUE arguments of --set."""
+    settings = {}
+    for assignment in assignments:
+        if not (parts := re.fullmatch(r"([A-Za-z_][\w.]*)=([ -~]*)", assignment, re.ASCII)):
+            raise BadInput(f"--set needs NAME=VALUE, not {assignment!r}")
+        name = parts[1].lower()
+        if name.startswith("protocol_trace") or name in ("port", "unix_socket_directories"):
+            raise BadInput(f"--set cannot change {name}, which pgspec sets for each server")
+        settings[name] = parts[2]
+    return settings
+
+
+def rounds(base: Path, patched: Path, given: Settings, patience: float) -> Rounds:
+    """A feature that is off by default gets a round of its own, and it comes first."""
+    old = _listed(base, {}, patience)
+    if isinstance(old, str):
+        raise NoVerdict(f"the base does not start: {old}")
+    new = _listed(patched, {}, patience)
+    if isinstance(new, str):  # the scenarios will show it, and find out whose fault it is
+        return Rounds([given], frozenset(old), [])
+    if given and isinstance(refusal := _listed(patched, given, patience), str):
+        raise BadInput(f"the patched server refuses --set: {refusal}")
+    added = [name for name in new if name not in old and name not in given]
+    switches = {name: "on" for name in added if new[name]}
+    notes = [f"Set on every server that knows it: {told(given)}."] if given else []
+    if switches and isinstance(_listed(patched, {**switches, **given}, patience), str):
+        notes.append(f"The patched server does not start with {told(switches)}, so none ran so.")
+        switches = {}
+    elif switches:
+        notes.append(f"The scenarios ran with {told(switches)}, and again with the defaults.")
+    if others := [name for name in added if not new[name]]:
+        notes.append(f"New settings kept their defaults, which --set changes: {', '.join(others)}.")
+    return Rounds([{**switches, **given}, given] if switches else [given], frozenset(old), notes)
+
+
+def told(settings: Settings) -> str:
+    return ", ".join(f"{name}={value}" for name, value in settings.items())
+
+
+def _listed(bindir: Path, imposed: Settings, patience: float) -> dict[str, bool] | str:
+    """Each setting of a server, and whether it is a switch that is off; or why it cannot start."""
+    with open_lab(bindir, patience=patience) as lab:
+        lab.programs.imposed = imposed
+        try:
+            node = lab.initdb("settings").start()
+            return dict(node.sql(f"{_LISTING} from pg_settings order by 1"))
+        except (Misbehaved, process.Failed, psycopg.Error) as error:
+            return str(error)

@@ -1,0 +1,144 @@
+/*-------------------------------------------------------------------------
+ *
+ * sync_trace.h
+ *	  Trace points of the WriteCombine protocol about whole files: what has
+ *	  changed in them, what was synced, and what a checkpoint must wait for.
+ *
+ * A change is reported once the kernel has it, and an fsync before it is
+ * called.  So an fsync that follows a change in a trace does cover it.
+ *
+ * Portions Copyright (c) 1996-2025, PostgreSQL Global Development Group
+ *
+ * src/include/storage/sync_trace.h
+ *
+ *-------------------------------------------------------------------------
+ */
+#ifndef SYNC_TRACE_H
+#define SYNC_TRACE_H
+
+#include "storage/write_trace.h"
+
+#ifdef USE_PROTOCOL_TRACE
+
+#include "access/xlog.h"
+#include "access/xlog_internal.h"
+#include "access/xlogutils.h"
+#include "miscadmin.h"
+
+#define SYNC_TRACE(event, ...) \
+	PROTOCOL_TRACE(TRACE_WRITE_COMBINE, event, __VA_ARGS__)
+
+/* A segment was created, written, extended or truncated. */
+#define SYNC_TRACE_CHANGED(reln, forknum, segno) \
+	WRITE_TRACE_FILE(reln, forknum, "Changed", \
+					 PT_INT("from", (int64) (segno) * RELSEG_SIZE), \
+					 PT_INT("database", (reln)->smgr_rlocator.locator.dbOid & PG_INT32_MAX))
+
+/* An event about the file at this path, which need not be a relation's */
+#define SYNC_TRACE_PATH(event, path) \
+	do { \
+		if (PROTOCOL_TRACE_ON(TRACE_WRITE_COMBINE)) \
+			SyncTracePath(PT_SITE(event), path); \
+	} while (0)
+
+/* A fork is about to be copied from its files, bypassing the pool. */
+#define SYNC_TRACE_COPY(reln, forknum) \
+	WRITE_TRACE_FILE(reln, forknum, "Copy", PT_INT("from", 0))
+
+/* A buffer is being registered for the WAL record of a change to it. */
+#define SYNC_TRACE_REGISTER(buffer, flags) \
+	do { \
+		if (PROTOCOL_TRACE_ON(TRACE_WRITE_COMBINE) && \
+			!((flags) & REGBUF_NO_CHANGE) && !BufferIsLocal(buffer)) \
+			WRITE_TRACE_PAGE(GetBufferDescriptor((buffer) - 1)->tag, \
+							 "LogChange", PT_NO_FIELDS); \
+	} while (0)
+
+/* A fork is about to be removed.  Its name must outlast that if "reserve". */
+#define SYNC_TRACE_DROP(reln, forknum) \
+	WRITE_TRACE_FILE(reln, forknum, "Drop", \
+					 PT_BOOL("reserve", (forknum) == MAIN_FORKNUM && \
+							 !InRecovery && !IsBinaryUpgrade))
+
+/* The files of a database are about to be removed. */
+#define SYNC_TRACE_DROP_DATABASE(dbid) \
+	SYNC_TRACE("DropDatabase", PT_INT("database", (dbid) & PG_INT32_MAX))
+
+/* The first segment of a fork is about to be unlinked. */
+#define SYNC_TRACE_UNLINK(rlocator, forknum, is_temp) \
+	do { \
+		if (WRITE_TRACING((rlocator).relNumber) && !(is_temp)) \
+			SYNC_TRACE("Unlink", PT_STRING("file", WriteTracePath(rlocator, forknum))); \
+	} while (0)
+
+/* A WAL record has been inserted.  Most are of no interest. */
+#define SYNC_TRACE_INSERTED(rmid, info, data, regbuf, lsn) \
+	do { \
+		if (PROTOCOL_TRACE_ON(TRACE_WRITE_COMBINE)) \
+			SyncTraceInserted(rmid, info, data, &(regbuf)->rlocator, (regbuf)->forkno, \
+							  (regbuf)->block, lsn); \
+	} while (0)
+
+/* A fork has been truncated. */
+#define SYNC_TRACE_TRUNCATED(reln, forknum) \
+	WRITE_TRACE_FILE(reln, forknum, "Truncated", \
+					 PT_INT("flushed", WriteTraceDurableLSN()))
+
+/* The bounds of a write that bypasses the pool.  One that fails has no end. */
+#define SYNC_TRACE_BULK(event, state) \
+	WRITE_TRACE_FILE((state)->smgr, (state)->forknum, event, PT_NO_FIELDS)
+
+/*
+ * A hint has been set, under the header lock and after it.  If it made the
+ * page dirty, the page's LSN must be recent.
+ */
+#define SYNC_TRACE_HINTING(page)	(sync_trace_hint_lsn = PageGetLSN(page))
+#define SYNC_TRACE_HINTED(buf, buf_state, dirtied) \
+	do { \
+		if (PROTOCOL_TRACE_ON(TRACE_WRITE_COMBINE) && (dirtied) && \
+#% if online_checksums
+			((buf_state) & BM_PERMANENT) && (DataChecksumsNeedVerify() || wal_log_hints)) \
+#% else
+			((buf_state) & BM_PERMANENT) && (DataChecksumsEnabled() || wal_log_hints)) \
+#% endif
+			WRITE_TRACE_PAGE((buf)->tag, "FirstHint", \
+							 PT_INT("lsn", sync_trace_hint_lsn), \
+							 PT_INT("redo", SyncTraceRedoLSN())); \
+	} while (0)
+
+/* pg_control names a new checkpoint, whose record ends at "lsn". */
+#define SYNC_TRACE_CHECKPOINT_END(flags, lsn) \
+	SYNC_TRACE("CheckpointEnd", PT_BOOL("fsync", enableFsync), \
+			   PT_BOOL("shutdown", (flags) & CHECKPOINT_IS_SHUTDOWN), \
+			   PT_INT("lsn", lsn), PT_INT("flushed", WriteTraceDurableLSN()))
+
+extern PGDLLIMPORT XLogRecPtr sync_trace_hint_lsn;
+
+extern void SyncTracePath(const TraceSite *site, const char *path);
+extern void SyncTraceInserted(RmgrId rmid, uint8 info, const XLogRecData *data,
+							  const RelFileLocator *rlocator, ForkNumber forknum,
+							  BlockNumber blkno, XLogRecPtr lsn);
+
+/* in xlog.c */
+extern XLogRecPtr SyncTraceRedoLSN(void);
+
+#else							/* !USE_PROTOCOL_TRACE */
+
+#define SYNC_TRACE(event, ...)								((void) 0)
+#define SYNC_TRACE_CHANGED(reln, forknum, segno)			((void) 0)
+#define SYNC_TRACE_PATH(event, path)						((void) 0)
+#define SYNC_TRACE_COPY(reln, forknum)						((void) 0)
+#define SYNC_TRACE_REGISTER(buffer, flags)					((void) 0)
+#define SYNC_TRACE_DROP(reln, forknum)						((void) 0)
+#define SYNC_TRACE_DROP_DATABASE(dbid)						((void) 0)
+#define SYNC_TRACE_UNLINK(rlocator, forknum, is_temp)		((void) 0)
+#define SYNC_TRACE_INSERTED(rmid, info, data, regbuf, lsn)	((void) 0)
+#define SYNC_TRACE_TRUNCATED(reln, forknum)					((void) 0)
+#define SYNC_TRACE_BULK(event, state)						((void) 0)
+#define SYNC_TRACE_HINTING(page)							((void) 0)
+#define SYNC_TRACE_HINTED(buf, buf_state, dirtied)			((void) 0)
+#define SYNC_TRACE_CHECKPOINT_END(flags, lsn)				((void) 0)
+
+#endif							/* USE_PROTOCOL_TRACE */
+
+#endif							/* SYNC_TRACE_H */
