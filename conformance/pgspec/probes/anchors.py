@@ -90,7 +90,8 @@ def matches(selector: str, statement: Statement) -> bool:
 
 def may_match(selector: str, function: Function) -> bool:
     """Whether a function has the selector's names at all. This spares the parsing of most."""
-    return all(_has(function.definition.words, name) for name in selector.split()[1:])
+    names = selector.replace(".", "").split()[1:]
+    return all(_has(function.definition.words, name) for name in names)
 
 
 def captures(selector: str, statement: Statement) -> dict[str, str]:
@@ -154,12 +155,12 @@ def _assignment(
 
 
 def _last_name(target: Sequence[str]) -> list[str]:
-    """The member or variable that is assigned: c, of a->b[i].c[j]."""
+    """What is assigned: c, of a->b[i].c[j]. A member also goes by .c, which a variable does not."""
     depth, names = 0, []
     for word in target:
         depth += (word == "[") - (word == "]")
         names += [word] if depth == 0 and csource.is_name(word) else []
-    return names[-1:]
+    return [names[-1], f".{names[-1]}"] if names[1:] else names
 
 
 def _lies_in(visit: Visit, selector: str) -> bool:

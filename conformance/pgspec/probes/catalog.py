@@ -14,7 +14,9 @@ from pgspec.errors import BadInput
 from pgspec.manifest import Table, read_toml
 from pgspec.toolchain.overlay import Tree
 
-Selector = Annotated[str, Meta(pattern=r"^(call|set|alter|if|loop|return|label|case)( [\w*|]+)*\Z")]
+Selector = Annotated[
+    str, Meta(pattern=r"^(call|set|alter|if|loop|return|label|case)( [\w*|.]+)*\Z")
+]
 Selectors = Selector | list[Selector]
 
 

@@ -30,9 +30,10 @@ _INTERNALS = "storage/buf_internals.h"
 
 
 def of_patches(prepared: Prepared) -> list[str]:
-    """Their paths, the new ones first."""
+    """Their paths, the new ones first. One with a hunk that was passed over is left out."""
     names = prepared.after.differences(prepared.before)
-    tests = [name for name in names if PurePosixPath(name).match("t/*.pl")]
+    partial = {name for step in prepared.fitted.steps for name in step.incomplete}
+    tests = [n for n in names if PurePosixPath(n).match("t/*.pl") and n not in partial]
     return sorted((n for n in tests if n in prepared.after), key=lambda n: n in prepared.before)
 
 

@@ -76,7 +76,7 @@ def table(threads: Sequence[str], reviews: Sequence[Review]) -> str:
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-    return text.printable("\n".join(lines))
+    return "\n".join(map(text.printable, lines))
 
 
 def _count(count: Count) -> str:
@@ -91,7 +91,7 @@ def _verdict(review: Review) -> str:
     if review.verdict == "ready":
         return _wrap("ready", "The review can go ahead. Nothing was built.")
     if review.verdict == "refused":
-        return f"{'REFUSED':10} {text.printable(review.problem)}"
+        return f"{'REFUSED':10} " + "\n".join(map(text.printable, review.problem.split("\n")))
     if review.verdict == "violation":
         names = dict.fromkeys(_title(f) for f in review.findings if not f.already_there)
         return _wrap("FAIL", f"With the patches, the server {'; '.join(names)}.")

@@ -3,6 +3,8 @@
 Nothing here writes a file, and only the files that a folder was found to have are read.
 """
 
+import posixpath
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -15,8 +17,7 @@ from pgspec.toolchain.diffs import FileDiff, Hunk
 _MOST_FUZZ = 2
 _DEEPEST_STRIP = 6
 _LONGEST_NAME, _LONGEST_PATH = 200, 1000
-# What neither meson nor a server reads: prose, the other build system, tools and CI; the SQL and
-# isolation tests, which a review does not run; and a version that only tells clusters apart.
+# What neither meson nor a server reads: prose, the other build system, tools, CI and tests.
 _INERT = (
     "doc/*",
     "*README*",
@@ -36,7 +37,12 @@ _INERT = (
     "contrib/*/sql/*.sql",
     "*/specs/*.spec",
     "src/test/*_schedule",
-    "src/include/catalog/catversion.h",
+    "*/t/*.pl",
+)
+# Lines that only list a TAP test, or tell one build's files from another's.
+_INERT_LINE = re.compile(
+    r"[-+]\s*('t/[\w.-]+',|#define\s+"
+    r"(CATALOG_VERSION_NO|XLOG_PAGE_MAGIC|PG_CONTROL_VERSION|PGSTAT_FILE_FORMAT_ID)\s.*)?\s*"
 )
 
 
@@ -84,7 +90,7 @@ class Applied:
     """A patched tree. `loose` has a remark for each hunk that fitted only roughly.
 
     A hunk that does not fit is among the `conflicts`, or `passed_over` if it cannot matter.
-    `conflicting` are the files of the conflicts, and `sources` those that are renamed or copied.
+    Their files are `conflicting` and `incomplete`. `sources` are those renamed or copied.
     """
 
     tree: Tree
@@ -93,14 +99,19 @@ class Applied:
     loose: list[str] = field(default_factory=list)
     conflicts: list[str] = field(default_factory=list)
     conflicting: list[str] = field(default_factory=list)
+    incomplete: list[str] = field(default_factory=list)
     sources: list[str] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)
     has_moved: bool = False
 
-    def refuse(self, file: str, why: str, exact: bool) -> None:
-        is_inert = not exact and any(fnmatchcase(file, pattern) for pattern in _INERT)
+    def refuse(self, file: str, why: str, exact: bool, hunk: Hunk | None = None) -> None:
+        changed = [line for line in hunk.lines if line[0] != " "] if hunk else [""]
+        is_inert = not exact and (
+            any(fnmatchcase(file, pattern) for pattern in _INERT)
+            or all(map(_INERT_LINE.fullmatch, changed))
+        )
         (self.passed_over if is_inert else self.conflicts).append(why)
-        self.conflicting += [] if is_inert else [file]
+        (self.incomplete if is_inert else self.conflicting).append(file)
 
 
 def with_patches(tree: Tree, patches: Iterable[series.Patch]) -> Tree:
@@ -129,7 +140,7 @@ def attempt(
         _require_inside(path, name)
     strip = _strip_level(tree, patch)
     result = Applied(tree)
-    for diff in patch:
+    for diff in sorted(patch, key=lambda diff: diff.is_link):
         try:
             _apply_file(result, tree, diff, strip, exact)
         except BadInput as error:
@@ -178,7 +189,8 @@ def _apply_file(result: Applied, before: Tree, diff: FileDiff, strip: int, exact
     result.files.append(target)
     result.sources += [old] if old and moves else []
     if diff.is_link:
-        raise BadInput(f"{target} is a symbolic link or a submodule, which is refused")
+        result.tree = _with_copy(result, diff, target)
+        return
     if diff.binary:
         result.binary.append(target)
         return
@@ -199,6 +211,19 @@ def _apply_file(result: Applied, before: Tree, diff: FileDiff, strip: int, exact
     if new and (text or not lines):
         changes[new] = text
     result.tree = tree.changed(changes)
+
+
+def _with_copy(result: Applied, diff: FileDiff, name: str) -> Tree:
+    """No link is ever made. A new one that leads to a file of the tree becomes a copy of it."""
+    leads_to = "".join(line for hunk in diff.hunks for line in hunk.side("+")).strip()
+    original = posixpath.normpath(posixpath.join(posixpath.dirname(name), leads_to))
+    tree = result.tree
+    if diff.old or original not in tree or (tree.folder / original).is_symlink():
+        raise BadInput(f"{name} is a symbolic link or a submodule, which is refused")
+    _require_vacant(tree, name)
+    result.sources.append(original)
+    result.loose.append(f"the symbolic link {name} fits only as a copy of {original}")
+    return tree.changed({name: tree.read(original)})
 
 
 def _existing(tree: Tree, old: str, new: str) -> str:
@@ -238,7 +263,7 @@ def _patched(
             hunk, places, how = _roughly(squeezed, whole, done, near)
             result.loose += [f"{title} fits only {how}"] if places else []
         if not places:
-            result.refuse(name, f"{title} {_misfit(lines, whole, near)}", exact)
+            result.refuse(name, f"{title} {_misfit(lines, whole, near)}", exact, whole)
             continue
         result.has_moved |= places[0] != hunk.start
         offset = places[0] - hunk.start
