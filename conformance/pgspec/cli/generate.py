@@ -1,7 +1,8 @@
 """Commands that play a spec's behaviours on real servers: generate and reproduce."""
 
+import shlex
 import textwrap
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,13 +11,14 @@ import click
 from pgspec import generate, layout, manifest
 from pgspec.cli import options
 from pgspec.cli.report import Report, report_options
+from pgspec.cli.target import Target, announce, patched
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.explain import text
 from pgspec.generate import driver
 from pgspec.generate.reproducer import DEFAULT_BUDGET_SECONDS, Reproduction
 from pgspec.review.verdict import Reproducer
-from pgspec.scenario import catalog, record
-from pgspec.toolchain import build, incremental
+from pgspec.scenario import catalog
+from pgspec.toolchain.postgres import Postgres
 from pgspec.trace.validate import Validator
 
 _WIDTH = 88
@@ -46,7 +48,12 @@ _bindir_option = click.option(
 @click.option(
     "--budget", type=_seconds, default=60, show_default=True, help="Seconds for each spec."
 )
-@click.option("--flavour", type=_tracing_flavour, help="One of our builds.  [default: traced]")
+@options.postgres_options
+@click.option(
+    "--flavour",
+    type=_tracing_flavour,
+    help="One of our builds.  [default: traced; with another PostgreSQL, base]",
+)
 @_patch_option
 @_bindir_option
 @click.option("--uncovered", is_flag=True, help="List the pairs that were not covered.")
@@ -61,6 +68,7 @@ def generate_command(
     names: tuple[str, ...],
     seed: int,
     budget: float,
+    postgres: Postgres,
     flavour: str | None,
     patches: tuple[Path, ...],
     bindir: Path | None,
@@ -83,21 +91,31 @@ def generate_command(
     ]
     for name in specs:
         driver.load(name)
-    label = record.OWN_BUILD if bindir or patches else flavour or "traced"
+    flavour = flavour or postgres.flavours[-1]
     report = Report(as_json, "recordings", "traces", "pairs")
     with ExitStack() as stack:
-        bindir = bindir or stack.enter_context(_built(flavour or "traced", patches)).bindir
+        if bindir:
+            target = Target(bindir)
+        else:
+            install = stack.enter_context(patched(postgres, flavour, patches))
+            target = Target(install.bindir, postgres, None if patches else flavour)
+        announce(report, postgres, bindir)
+        if not postgres.is_default:
+            out /= postgres.version
         validator = stack.enter_context(Validator())
         for name in specs:
             plan = generate.scenarios(name, seed, budget)
             for scenario in plan:
-                recording = record.record(scenario, bindir, label, out / name)
+                recording = target.record(scenario, out / name)
                 report.add("recordings", recording, text.recording_problem)
                 validation = validator.validate(recording.trace) if recording.trace else None
                 if validation:
                     report.add("traces", validation, text.trace_report)
                 if 1 in (recording.exit_code, validation and validation.exit_code):
-                    report.say(f"To shrink it: pgspec reproduce {name} --scenario {scenario.name}")
+                    again = ["pgspec", "reproduce", name, "--scenario", scenario.name]
+                    report.say(f"To shrink it: {shlex.join([*again, *_choosing(postgres)])}")
+                    break
+                if recording.verdict == "skipped" or target.blinds(name):
                     break
             if not plan.cases:
                 raise NoVerdict(f"the driver of {name} can play none of the spec's behaviours")
@@ -117,6 +135,7 @@ def generate_command(
 )
 @click.option("--property", "broken", help="Of those that the variant breaks.  [default: each]")
 @click.option("--scenario", help="Start from this scenario, generated or not.")
+@options.postgres_options
 @click.option(
     "--flavour",
     type=_tracing_flavour,
@@ -149,6 +168,7 @@ def reproduce_command(
     variant: str | None,
     broken: str | None,
     scenario: str | None,
+    postgres: Postgres,
     flavour: str,
     patches: tuple[Path, ...],
     bindir: Path | None,
@@ -176,17 +196,20 @@ def reproduce_command(
         raise BadInput("there is nothing to compare: give --patch, --bindir or --against")
     properties = _broken_by(spec, variant, broken) if variant is not None else []
     failed = _scenario(name, scenario) if scenario is not None else None
-    base = build.install(against or flavour)
+    base = postgres.install(against or flavour)
+    if blinds := postgres.blinds(name):
+        raise NoVerdict("\n  ".join([f"{name} cannot judge {postgres.title}:", *blinds]))
     own = nullcontext(replace(base, bindir=bindir.resolve())) if bindir else None
     report = Report(as_json, "reproducers")
+    announce(report, postgres, None)
 
     def add(origin: str, reproducer: Reproducer) -> None:
         code = 1 if reproducer.test else NoVerdict.exit_code
         result = Reproduction(spec=name, origin=origin, exit_code=code, reproducer=reproducer)
         report.add("reproducers", result, _told)
 
-    with own or _built(flavour, patches) as patched, Validator() as validator:
-        rest = patched, base, validator, out, budget, seed
+    with own or patched(postgres, flavour, patches) as faulty, Validator() as validator:
+        rest = faulty, base, validator, out, budget, seed
         if failed:
             add(failed.name, generate.reproduce(failed, *rest))
         for each in properties:
@@ -194,8 +217,10 @@ def reproduce_command(
     report.finish()
 
 
-def _built(flavour: str, patches: tuple[Path, ...]) -> AbstractContextManager[build.Install]:
-    return incremental.patched(flavour, patches) if patches else nullcontext(build.install(flavour))
+def _choosing(postgres: Postgres) -> list[str]:
+    if postgres.folder:
+        return ["--source", str(postgres.folder)]
+    return [] if postgres.is_default else ["--pg", str(postgres.major)]
 
 
 def _broken_by(spec: manifest.Spec, variant: str, chosen: str | None) -> list[str]:

@@ -14,7 +14,7 @@ import msgspec
 from pgspec import progress
 from pgspec.errors import BadInput, NoVerdict, PgspecError
 from pgspec.report.origin import origin
-from pgspec.verdicts import worst
+from pgspec.verdicts import Recording, worst
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
 
@@ -26,6 +26,7 @@ _FORMATS = {
 }
 # "--html a.ndjson b.ndjson", by someone who takes --html for a switch, must not cost a trace.
 _INPUTS = (".ndjson", ".gz", ".json", ".patch", ".diff", ".mbox")
+_ALL_SKIPPED = "every scenario was skipped, so nothing was checked"
 _PATHS, _REPORT = f"{__name__}.paths", f"{__name__}.report"
 
 
@@ -106,6 +107,8 @@ class Report:
     def __init__(self, as_json: bool, *lists: str, is_part: bool = False) -> None:
         self._as_json = as_json
         self._codes: list[int] = []
+        self._skipped = 0
+        self._postgres: str | None = None
         self._paths = {} if is_part else _named_files()
         self.data: dict[str, Any] = {name: [] for name in lists}
         if not is_part and (context := click.get_current_context(silent=True)):
@@ -113,9 +116,17 @@ class Report:
 
     def add(self, where: str, result: Result, render: Callable[[Result], str]) -> None:
         """Count a result, and print it now unless JSON is wanted."""
-        self._codes.append(result.exit_code)
+        if isinstance(result, Recording) and result.verdict == "skipped":
+            self._skipped += 1
+        else:
+            self._codes.append(result.exit_code)
         self.data[where].append(result)
         self.say(render(result))
+
+    def ran_on(self, version: str, title: str) -> None:
+        """Name the PostgreSQL that the results are about."""
+        self._postgres = version
+        self.say(f"note  Running on {title}")
 
     def write_by_default(self, folder: Path) -> None:
         """Write into `folder` each report for which the user has named no file."""
@@ -134,6 +145,8 @@ class Report:
 
     def write_files(self, error: PgspecError | None = None) -> int:
         """Write the reports. Returns the exit code: one that cannot be written hides no fault."""
+        if not error and self._skipped and not self._codes:
+            error = NoVerdict(_ALL_SKIPPED)
         code = worst([*self._codes, error.exit_code if error else 0])
         if not self._paths:
             return code
@@ -142,7 +155,8 @@ class Report:
         known = {
             key: self.data[key] for key in self.data.keys() & results.Results.__struct_fields__
         }
-        found = results.Results(exit_code=code, error=str(error or ""), pgspec=origin(), **known)
+        ours = origin(self._postgres)
+        found = results.Results(exit_code=code, error=str(error or ""), pgspec=ours, **known)
         try:
             outputs.write(found, self._paths)
         except (PgspecError, OSError) as failure:
@@ -155,10 +169,13 @@ class Report:
         code = self.write_files()
         if self._as_json:
             verdict = {"verdict": _VERDICTS[code], "exit_code": code}
-            print_json({**verdict, **self.data, "pgspec": origin()})
+            print_json({**verdict, **self.data, "pgspec": origin(self._postgres)})
         elif tally:
             passed = self._codes.count(0)
-            click.echo(f"{passed} passed, {len(self._codes) - passed} failed")
+            skipped = f", {self._skipped} skipped" if self._skipped else ""
+            click.echo(f"{passed} passed, {len(self._codes) - passed} failed{skipped}")
+        if self._skipped and not self._codes:
+            progress.note(f"pgspec: {_ALL_SKIPPED}")
         raise click.exceptions.Exit(code)
 
 

@@ -11,10 +11,11 @@ import click
 from pgspec import jobs, layout, manifest
 from pgspec.cli import options
 from pgspec.cli.report import Report, json_option, print_json, report_options
+from pgspec.cli.target import Target, announce
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.explain import text
-from pgspec.scenario import catalog, guards, mutants, record, removals
-from pgspec.toolchain import build
+from pgspec.scenario import catalog, guards, mutants, removals
+from pgspec.toolchain.postgres import Postgres
 from pgspec.trace import merge
 from pgspec.trace.validate import Validator, never_seen
 from pgspec.verdicts import Recording
@@ -32,11 +33,21 @@ _folder = click.Path(file_okay=False, path_type=Path)
     shell_complete=options.complete_scenario,
 )
 @click.option("--out", type=_folder, required=True, help="Where to write SCENARIO.ndjson.")
-@click.option("--flavour", type=_tracing_flavour, help="One of our builds.  [default: traced]")
+@options.postgres_options
+@click.option(
+    "--flavour",
+    type=_tracing_flavour,
+    help="One of our builds.  [default: traced; with another PostgreSQL, base]",
+)
 @click.option("--bindir", type=_folder, help="The bin folder of a build of your own.")
 @report_options
 def record_command(
-    names: tuple[str, ...], out: Path, flavour: str | None, bindir: Path | None, as_json: bool
+    names: tuple[str, ...],
+    out: Path,
+    postgres: Postgres,
+    flavour: str | None,
+    bindir: Path | None,
+    as_json: bool,
 ) -> None:
     """Run scenarios on real servers and write their traces.
 
@@ -49,11 +60,11 @@ def record_command(
     if flavour and bindir:
         raise BadInput("give either --flavour or --bindir")
     scenarios = [catalog.named(name) for name in names]
-    label = record.OWN_BUILD if bindir else flavour or "traced"
-    bindir = bindir or build.install(label).bindir
+    target = Target(bindir) if bindir else Target.of(postgres, flavour)
     report = Report(as_json, "recordings")
+    announce(report, postgres, bindir)
     for scenario in scenarios:
-        report.add("recordings", record.record(scenario, bindir, label, out), text.recording_line)
+        report.add("recordings", target.record(scenario, out), text.recording_line)
     report.finish()
 
 
@@ -82,14 +93,14 @@ def merge_command(folder: Path, out: Path, bindir: Path | None, as_json: bool) -
 
 @click.command("conformance")
 @options.specs_argument
+@options.postgres_options
 @click.option(
     "--flavour",
     "flavours",
     type=_tracing_flavour,
     multiple=True,
-    default=["base", "traced"],
-    show_default=True,
-    help="The builds to run on. Can be repeated.",
+    help="The builds to run on. Can be repeated.  "
+    "[default: base, traced; with another PostgreSQL, base]",
 )
 @click.option("--bindir", type=_folder, help="Run on a build of your own instead.")
 @click.option(
@@ -103,6 +114,7 @@ def merge_command(folder: Path, out: Path, bindir: Path | None, as_json: bool) -
 @report_options
 def conformance_command(
     names: tuple[str, ...],
+    postgres: Postgres,
     flavours: tuple[str, ...],
     bindir: Path | None,
     out: Path,
@@ -112,9 +124,12 @@ def conformance_command(
 ) -> None:
     """Run every scenario, without our patches and with them, and validate the traces.
 
+    A scenario that needs something which the server lacks is skipped, and named.
+
     \b
     Examples:
       pgspec conformance RelSizeCache
+      pgspec conformance --source ~/postgres
       pgspec conformance --bindir /usr/local/pgsql/bin --shard 1/2
     """
     specs = [spec for spec in manifest.select(names) if spec.trace]
@@ -124,10 +139,11 @@ def conformance_command(
     scenarios = shard.of(scenarios)
     options.require_work(scenarios, shard)
     report = Report(as_json, "recordings", "traces")
+    announce(report, postgres, bindir)
     with Validator() as validator:
-        for label in [record.OWN_BUILD] if bindir else dict.fromkeys(flavours):
-            programs = bindir or build.install(label).bindir
-            run = partial(_record, programs, label, out / ("own" if bindir else label))
+        for flavour in dict.fromkeys([None] if bindir else flavours or postgres.flavours):
+            target = Target(bindir) if bindir else Target.of(postgres, flavour)
+            run = partial(_record, target, out / ("own" if bindir else target.label))
             for recording in jobs.side_by_side(run, scenarios, width):
                 report.add("recordings", recording, text.recording_problem)
                 for trace in filter(None, [recording.trace, *recording.other_traces]):
@@ -137,8 +153,8 @@ def conformance_command(
     report.finish(tally=True)
 
 
-def _record(bindir: Path, label: str, out: Path, scenario: catalog.Scenario) -> Recording:
-    return record.record(scenario, bindir, label, out / scenario.spec)
+def _record(target: Target, out: Path, scenario: catalog.Scenario) -> Recording:
+    return target.record(scenario, out / scenario.spec)
 
 
 @click.command("mutants")

@@ -11,7 +11,7 @@ from pgspec.toolchain import git, process, source
 
 
 class Origin(Struct, frozen=True, kw_only=True):
-    """The pgspec that reached a verdict, and the PostgreSQL that its specs and patches are for."""
+    """The pgspec that reached a verdict, and the PostgreSQL that ran or that its specs are for."""
 
     version: str
     revision: str | None = None
@@ -21,10 +21,11 @@ class Origin(Struct, frozen=True, kw_only=True):
         return f"pgspec {self.version}" + (f" ({self.revision})" if self.revision else "")
 
 
-def origin() -> Origin:
+def origin(postgres: str | None = None) -> Origin:
     """This pgspec. Only a git checkout has a revision."""
     revision = None
     if (layout.ROOT / ".git").exists() and shutil.which("git"):
         with suppress(process.Failed):
             revision = git.run(layout.ROOT, "describe", "--always", "--dirty").strip()
-    return Origin(version=metadata.version("pgspec"), revision=revision, postgres=source.VERSION)
+    version = metadata.version("pgspec")
+    return Origin(version=version, revision=revision, postgres=postgres or source.VERSION)

@@ -3,12 +3,12 @@
 import importlib
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pgspec import layout, manifest
 from pgspec.errors import BadInput
-from pgspec.server import Lab
+from pgspec.server import Abilities, Lab
 
 # An event matches if it has each of these fields with this value, or one that passes this test.
 Pattern = Mapping[str, object]
@@ -19,7 +19,7 @@ class Scenario:
     """What to run, which node's trace to keep, and the events without which it proves nothing.
 
     `expect` holds for any correct server, and `expect_of` for a flavour of ours. `also` has
-    more specs that the same run is traced for.
+    more specs that the same run is traced for. `expect_if` holds for a server that passes a test.
     """
 
     spec: str
@@ -30,6 +30,7 @@ class Scenario:
     expect: Sequence[Pattern]
     expect_of: Mapping[str, Sequence[Pattern]]
     also: Sequence[str] = ()
+    expect_if: Mapping[Callable[[Abilities], bool], Sequence[Pattern]] = field(default_factory=dict)
 
     def within(self, patience: float) -> "Scenario":
         """The same, but a server counts as hung once anything has taken this many seconds."""
@@ -69,6 +70,7 @@ def of_spec(spec: str) -> list[Scenario]:
                 expect=module.EXPECT,
                 expect_of=getattr(module, "EXPECT_OF", {}),
                 also=getattr(module, "ALSO", ()),
+                expect_if=getattr(module, "EXPECT_IF", {}),
             )
         )
     return found

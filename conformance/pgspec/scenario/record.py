@@ -1,7 +1,8 @@
 """Runs a scenario on a build, and keeps the trace of one of its nodes."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import psycopg
@@ -10,8 +11,7 @@ from msgspec import structs
 from pgspec import progress
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.scenario.catalog import Pattern, Scenario
-from pgspec.server import Lab, Misbehaved, Settings, open_lab
-from pgspec.toolchain import process
+from pgspec.server import Lab, Misbehaved, Settings, Skipped, open_lab
 from pgspec.trace import merge
 from pgspec.verdicts import Recording
 
@@ -54,12 +54,18 @@ def record(scenario: Scenario, bindir: Path, build: str, out: Path) -> Recording
             for node in reversed(lab.nodes.values()):
                 if node.running:
                     node.stop()
+        except Skipped as reason:
+            return _skipped(result, str(reason), paths.values())
         except (Misbehaved, *_SERVER_FAULTS) as error:
             result = structs.replace(result, verdict="misbehaved", exit_code=1, problem=str(error))
         except (psycopg.Error, NoVerdict) as error:
+            if extension := _unavailable_extension(error):
+                return _skipped(result, f"the server has no extension {extension}", paths.values())
             return _without_verdict(result, f"the scenario could not run: {error}")
         for node in lab.nodes.values():
             node.abandon()
+        missing = [*scenario.expect, *scenario.expect_of.get(build, [])]
+        missing += [p for test, more in scenario.expect_if.items() if test(lab.has) for p in more]
         try:
             label = None if build == OWN_BUILD else build
             events = sum(
@@ -70,7 +76,6 @@ def record(scenario: Scenario, bindir: Path, build: str, out: Path) -> Recording
             return _without_verdict(result, str(error))
     own, *others = map(str, paths.values())
     result = structs.replace(result, trace=own, other_traces=others, events=events)
-    missing = [*scenario.expect, *scenario.expect_of.get(build, [])]
     for path in paths.values():
         missing = _missing(path, missing)
     if missing:
@@ -86,20 +91,25 @@ def _without_verdict(result: Recording, problem: str) -> Recording:
     return structs.replace(result, verdict="no-verdict", exit_code=code, problem=problem)
 
 
+def _skipped(result: Recording, reason: str, traces: Iterable[Path]) -> Recording:
+    for trace in traces:  # an earlier run's would pass for this one's
+        trace.unlink(missing_ok=True)
+    return structs.replace(result, verdict="skipped", problem=reason)
+
+
+def _unavailable_extension(error: Exception) -> str | None:
+    if not isinstance(error, psycopg.errors.FeatureNotSupported):
+        return None
+    found = re.match(r'extension "(\w+)" is not available', str(error))
+    return found[1] if found else None
+
+
 def _require_tracing(lab: Lab, bindir: Path) -> None:
-    """--describe-config leaves out developer options, so ask for the value of ours."""
-    config = lab.mkdir("probe")
-    (config / "postgresql.conf").touch()
-    (config / "postgresql.conf").chmod(0o644)
-    try:
-        lab.programs.run("postgres", "-C", "protocol_trace", "-D", config)
-    except process.Failed as error:
-        if "protocol_trace" not in error.output:
-            raise
+    if not lab.has.setting("protocol_trace"):
         raise BadInput(
             f"the server in {bindir} cannot trace: apply patches/trace, and build with "
             "-Dprotocol_trace=true or --enable-protocol-trace"
-        ) from error
+        )
 
 
 def _missing(trace: Path, patterns: Sequence[Pattern]) -> list[Pattern]:

@@ -1,6 +1,7 @@
 """Throwaway PostgreSQL servers, for scenarios and benchmarks."""
 
+from pgspec.server.abilities import Abilities, Skipped
 from pgspec.server.lab import Lab, open_lab
 from pgspec.server.node import Misbehaved, Node, Settings
 
-__all__ = ["Lab", "Misbehaved", "Node", "Settings", "open_lab"]
+__all__ = ["Abilities", "Lab", "Misbehaved", "Node", "Settings", "Skipped", "open_lab"]

@@ -8,11 +8,13 @@ from pathlib import Path
 
 from pgspec.errors import BadInput
 from pgspec.server import template
+from pgspec.server.abilities import Abilities
 from pgspec.server.node import Node, Settings
 from pgspec.server.programs import Programs
 from pgspec.toolchain import process, unprivileged
 
 _FIRST_PORT = 5432
+_NO_CHECKSUMS = "--no-data-checksums"
 
 _DEFAULTS: Settings = {
     "listen_addresses": "",
@@ -29,12 +31,19 @@ class Lab:
     def __init__(self, programs: Programs, node_settings: Callable[[str], Settings]) -> None:
         self.programs = programs
         self.folder = programs.folder
+        self.has = Abilities(programs)
         self.nodes: dict[str, Node] = {}
         self._node_settings = node_settings
 
     def initdb(self, name: str, settings: Settings | None = None, *options: str) -> Node:
-        """A new cluster, not started. `options` go to initdb."""
+        """A new cluster, not started. `options` go to initdb.
+
+        On any server it has checksums, unless one of them is --no-data-checksums.
+        """
         node = self._add(name)
+        if not self.has.initdb_option(_NO_CHECKSUMS):
+            others = tuple(option for option in options if option != _NO_CHECKSUMS)
+            options = others if _NO_CHECKSUMS in options else (*others, "--data-checksums")
         template.create(self.programs, node.datadir, options)
         node.configure(_DEFAULTS)
         return self._settle(node, settings)
@@ -91,7 +100,7 @@ class Lab:
         if name in self.nodes:
             raise BadInput(f"there is already a node named {name}")
         port = max((node.port + 1 for node in self.nodes.values()), default=_FIRST_PORT)
-        self.nodes[name] = Node(name, self.programs, port)
+        self.nodes[name] = Node(name, self.programs, port, self.has)
         return self.nodes[name]
 
     def _settle(self, node: Node, settings: Settings | None) -> Node:

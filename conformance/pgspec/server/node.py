@@ -18,6 +18,7 @@ import psycopg
 
 from pgspec.errors import NoVerdict
 from pgspec.server import watchdog
+from pgspec.server.abilities import Abilities, Skipped
 from pgspec.server.programs import How, Programs
 from pgspec.server.programs import Misbehaved as Misbehaved
 from pgspec.toolchain import process, unprivileged
@@ -35,10 +36,13 @@ _STACK_FRAME = re.compile(r"^.*\) ?\[0x[0-9a-f]+\]\n", re.MULTILINE)
 class Node:
     """A data folder and, once started, its postmaster, which is our child process."""
 
-    def __init__(self, name: str, programs: Programs, port: int) -> None:
+    def __init__(
+        self, name: str, programs: Programs, port: int, has: Abilities | None = None
+    ) -> None:
         self.name = name
         self.port = port
         self.programs = programs
+        self.has = has or Abilities(programs)
         self.datadir = programs.folder / name
         self.logfile = programs.folder / f"{name}.log"
         # Lines of the log that tell of a crash which the scenario has asked for.
@@ -247,6 +251,16 @@ class Node:
     def run(self, program: str, *arguments: str | Path) -> str:
         """Run a client program, such as pgbench, against this node."""
         return self.programs.run(program, *arguments, env={"PGPORT": str(self.port)})
+
+    def attach(self, point: str, action: str = "wait") -> None:
+        """Have every process "wait" or raise an "error" at an injection point."""
+        self.require_point(point)
+        self.sql(f"select injection_points_attach('{point}', '{action}')")
+
+    def require_point(self, point: str) -> None:
+        """Skip the scenario if the server lacks this injection point."""
+        if not self.has.injection_point(point):
+            raise Skipped(f"the server has no injection point {point}")
 
     # Waiting
 

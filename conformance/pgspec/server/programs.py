@@ -3,7 +3,7 @@
 import os
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -34,6 +34,11 @@ class Programs:
     patience: float | None = None
     clusters_from: Path | None = None
     imposed: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def for_initdb(self) -> "Programs":
+        """Those that make new clusters."""
+        return replace(self, bindir=self.clusters_from or self.bindir)
 
     def run(self, program: str, *arguments: str | Path, env: dict[str, str] | None = None) -> str:
         """Run a program to its end and return its standard output."""

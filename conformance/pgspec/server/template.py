@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import time
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -24,7 +23,7 @@ _IN_USE_SECONDS = 3600
 
 def create(programs: Programs, datadir: Path, options: tuple[str, ...]) -> None:
     """Make a data folder as initdb would. Copies of one template share a system identifier."""
-    programs = replace(programs, bindir=programs.clusters_from or programs.bindir)
+    programs = programs.for_initdb
     stamps = _stamps(programs) if all(map(_COPYABLE.fullmatch, options)) else None
     if stamps is None:
         programs.run("initdb", "--pgdata", datadir, *_COMMON, *options)

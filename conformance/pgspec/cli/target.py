@@ -1,0 +1,85 @@
+"""The servers that a command runs on, as --pg, --source, --flavour, --patch and --bindir choose."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pgspec.cli.report import Report
+from pgspec.errors import NoVerdict
+from pgspec.scenario import record
+from pgspec.scenario.catalog import Scenario
+from pgspec.server import open_lab
+from pgspec.toolchain import incremental, overlay, series
+from pgspec.toolchain.build import Install
+from pgspec.toolchain.postgres import Postgres
+from pgspec.verdicts import Recording
+
+
+@dataclass(frozen=True)
+class Target:
+    """A build. `postgres` is its source, and `flavour` what it is, unless it is the user's own."""
+
+    bindir: Path
+    postgres: Postgres | None = None
+    flavour: str | None = None
+
+    @classmethod
+    def of(cls, postgres: Postgres, flavour: str | None) -> "Target":
+        """A flavour, or the source's default one. It is built unless it is cached."""
+        flavour = flavour or postgres.flavours[-1]
+        return cls(postgres.install(flavour).bindir, postgres, flavour)
+
+    @property
+    def label(self) -> str:
+        """Its name in verdicts and traces. A flavour's bare name is that of the default release."""
+        if not (self.postgres and self.flavour):
+            return record.OWN_BUILD
+        suffix = "" if self.postgres.is_default else f"-{self.postgres.version}"
+        return self.flavour + suffix
+
+    def record(self, scenario: Scenario, out: Path) -> Recording:
+        """Run a scenario, unless trace points that its specs need do not fit this source."""
+        specs = [scenario.spec, *scenario.also]
+        blinds = [why for spec in specs for why in self.blinds(spec)]
+        if not blinds:
+            ours = {self.label: scenario.expect_of.get(self.flavour or "", [])}
+            return record.record(replace(scenario, expect_of=ours), self.bindir, self.label, out)
+        return Recording(
+            spec=scenario.spec,
+            scenario=scenario.name,
+            build=self.label,
+            verdict="no-verdict",
+            exit_code=NoVerdict.exit_code,
+            problem="\n".join(dict.fromkeys(blinds)),
+        )
+
+    def blinds(self, spec: str) -> list[str]:
+        """Why a spec cannot judge this build. Empty if it can."""
+        return self.postgres.blinds(spec) if self.postgres else []
+
+
+def announce(report: Report, postgres: Postgres, bindir: Path | None) -> None:
+    """Say which PostgreSQL really runs."""
+    if bindir:
+        with open_lab(bindir) as lab:
+            version = lab.has.version
+        report.ran_on(version, f"{bindir} (PostgreSQL {version})")
+    else:
+        report.ran_on(postgres.version, postgres.title)
+
+
+@contextmanager
+def patched(postgres: Postgres, flavour: str, patches: Sequence[Path]) -> Iterator[Install]:
+    """An install of a flavour with any `patches` on top, which is valid within the block."""
+    if not patches:
+        yield postgres.install(flavour)
+    elif postgres.is_default:
+        with incremental.patched(flavour, patches) as install:
+            yield install
+    else:
+        postgres.install(flavour)  # fills ccache, and drops the probes that do not compile
+        tree = overlay.with_patches(postgres.tree(flavour), map(series.Patch.read, patches))
+        title = " + ".join([f"{flavour}, on {postgres.version}", *(path.name for path in patches)])
+        with incremental.built(postgres.site(flavour), tree, title) as install:
+            yield install

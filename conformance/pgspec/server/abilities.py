@@ -1,0 +1,90 @@
+"""What an install has. Scenarios adapt by asking this, and never by its version."""
+
+import mmap
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from pgspec.server.programs import Programs
+from pgspec.toolchain import process, unprivileged
+
+Value = TypeVar("Value")
+
+
+class Skipped(Exception):
+    """The server lacks something that a scenario cannot do without. The message says what."""
+
+
+class Abilities:
+    """Answers from the install's files, so no server need be running."""
+
+    def __init__(self, programs: Programs) -> None:
+        self._programs = programs
+        self._settings: dict[str, bool] = {}
+        self._texts: dict[str, bool] = {}
+
+    @cached_property
+    def version(self) -> str:
+        """For reports, such as "17.12" or "19devel"."""
+        said = self._programs.run("postgres", "--version")
+        return found[0] if (found := re.search(r"\d\S*", said)) else said.strip()
+
+    def setting(self, name: str) -> bool:
+        """--describe-config leaves out developer options, so this asks for the value."""
+        if name not in self._settings:
+            try:
+                self._programs.run("postgres", "-C", name, "-D", self._empty_configuration)
+                self._settings[name] = True
+            except process.Failed as error:
+                if name not in error.output:
+                    raise
+                self._settings[name] = False
+        return self._settings[name]
+
+    def among(self, settings: Mapping[str, Value]) -> dict[str, Value]:
+        """Those of these settings that the server knows."""
+        return {name: value for name, value in settings.items() if self.setting(name)}
+
+    def text(self, words: str) -> bool:
+        """Whether the program postgres has this text, such as a message or a function's name."""
+        if words not in self._texts:
+            with (
+                (self._programs.bindir / "postgres").open("rb") as file,
+                mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as program,
+            ):
+                self._texts[words] = program.find(words.encode()) >= 0
+        return self._texts[words]
+
+    def wait_event(self, name: str) -> bool:
+        """By its name in pg_stat_activity."""
+        return self.text(f"\0{name}\0")
+
+    def injection_point(self, name: str) -> bool:
+        """Whether a process can be held, or made to fail, there."""
+        return self.text(f"{name}\0") and self.function("injection_points_attach")
+
+    def function(self, name: str) -> bool:
+        """Whether an extension that can be created defines this SQL function."""
+        return name in self._functions
+
+    def initdb_option(self, option: str) -> bool:
+        """Of the initdb that makes the clusters, which may be another build's."""
+        return option in re.findall(r"--[\w-]+", self._programs.for_initdb.run("initdb", "--help"))
+
+    @cached_property
+    def _functions(self) -> frozenset[str]:
+        share = Path(self._programs.run("pg_config", "--sharedir").rstrip("\n"))
+        scripts = (path.read_text(errors="replace") for path in share.glob("extension/*.sql"))
+        created = re.compile(r"create (?:or replace )?function (\w+)", re.IGNORECASE)
+        return frozenset(name for script in scripts for name in created.findall(script))
+
+    @cached_property
+    def _empty_configuration(self) -> Path:
+        folder = self._programs.folder / "no-settings"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        (folder / "postgresql.conf").touch()
+        for path in (folder, folder / "postgresql.conf"):
+            unprivileged.give(path)
+        return folder
