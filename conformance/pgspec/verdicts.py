@@ -43,6 +43,7 @@ class Counterexample(Struct, frozen=True):
 
     `cause` is the number of the step at which the design does the wrong thing, if its story names
     one. `settings` are those of the behaviour that differ from PostgreSQL's defaults.
+    `unused_terms` are for parts of our own design that play no part in it.
     """
 
     breach: Breach
@@ -50,6 +51,7 @@ class Counterexample(Struct, frozen=True):
     loops_to: int | None = None
     cause: int | None = None
     settings: list[str] = []
+    unused_terms: list[str] = []
 
 
 class ModelVerdict(Struct, frozen=True, kw_only=True):

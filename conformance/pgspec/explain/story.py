@@ -1,5 +1,6 @@
 """Tells states and steps in a protocol's own terms, from specs/stories/<Spec>.toml."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -41,10 +42,14 @@ class _Told(manifest.Table, frozen=True, kw_only=True):
 
 
 class _Cause(manifest.Table, frozen=True, kw_only=True):
-    """The last step, or event, that has one of these names and for which `when` holds."""
+    """The last step, or event, that has one of these names and for which `when` holds.
+
+    `adds` is a phrase on what is wrong in a step, where the step's own words do not say that.
+    """
 
     action: str | list[str]
     when: str = "true"
+    adds: str = ""
 
     @property
     def names(self) -> list[str]:
@@ -58,6 +63,7 @@ class _Setting(manifest.Table, frozen=True, kw_only=True):
 
 class _Phrasebook(manifest.Table, frozen=True, kw_only=True):
     macros: str = ""
+    own_terms: list[str] = []  # noqa: RUF012
     state: list[_Shown] = []  # noqa: RUF012
     actions: dict[str, _Told] = {}  # noqa: RUF012
     because: dict[str, str] = {}  # noqa: RUF012
@@ -99,14 +105,19 @@ class Storyteller:
         steps: list[Step] = []
         old: State = {}
         loop_step = cause = None
-        declared = self._book.causes.get(variant)
+        taken = [action for action, _ in behaviour[1:]]
+        states = [state for _, state in behaviour]
+        whole = {"variant": variant, "broken": broken, "actions": taken, "behaviour": states}
+        causing, added = self._cause(variant, behaviour, whole)
         for position, (action, new) in enumerate(behaviour):
             name = action if position else "Init"
             told = self._book.actions.get(name, _Told(actor="", text=name))
-            actor, text = (self._say(part, new, old=old) for part in (told.actor, told.text))
-            lines = self.compare(old, new)
+            actor, text = (
+                self._say(part, new | whole, old=old) for part in (told.actor, told.text)
+            )
+            lines = self.compare(old, new, **whole)
             changes = [line for line in lines if line.before != line.after]
-            if text and declared and self._is(declared, name, {**new, "old": old}):
+            if position == causing and (text := f"{text} {added}".strip()):
                 cause = len(steps)
             if text or changes:
                 state = {line.what: line.after for line in lines}
@@ -115,12 +126,12 @@ class Storyteller:
                 loop_step = len(steps) - 1
             old = new
         breach = self.breach(broken, old)
-        taken = [action for action, _ in behaviour[1:]]
-        facts = {**old, "variant": variant, "broken": broken, "actions": taken}
-        settings = [s.text for s in self._book.settings if self._holds(s.when, facts)]
+        settings = [s.text for s in self._book.settings if self._holds(s.when, old | whole)]
         if self._faulty:  # Unlike a trace, a model can be checked again at no loss.
             raise BadInput(f"{self._path}: mend the phrases above, and check again")
-        return Counterexample(breach, steps, loop_step, cause, settings)
+        said = " ".join(f"{step.actor} {step.text}" for step in steps)
+        unused = [] if mentions(said, self._book.own_terms) else self._book.own_terms
+        return Counterexample(breach, steps, loop_step, cause, settings, unused)
 
     def declared_cause(self, variant: str) -> list[str]:
         """The actions of which one causes a wrong design's fault, if its story names any."""
@@ -154,12 +165,13 @@ class Storyteller:
         phrase = self._book.events.get(event["event"], _LIFE_CYCLE.get(event["event"]))
         return self._say(phrase, {}, e=event) if phrase else ""
 
-    def compare(self, old: State, new: State) -> list[Change]:
+    def compare(self, old: State, new: State, **more: Any) -> list[Change]:
         """Each line that `new` has to show, with what it showed in `old`."""
-        before = dict(self.lines(old))
-        return [Change(what, before.get(what, ""), after) for what, after in self.lines(new)]
+        before = dict(self.lines(old, **more))
+        after = self.lines(new, **more)
+        return [Change(what, before.get(what, ""), value) for what, value in after]
 
-    def lines(self, state: State) -> Iterator[tuple[str, str]]:
+    def lines(self, state: State, **more: Any) -> Iterator[tuple[str, str]]:
         """The label and the value of each line that a state has to show."""
         if not self._book.state:
             yield from ((name, str(value)) for name, value in sorted(state.items()))
@@ -167,8 +179,18 @@ class Storyteller:
             if not all(variable in state for variable in shown.needs):
                 continue
             for key in self._keys(shown, state):
-                if value := self._say(shown.value, state, key=key):
+                if value := self._say(shown.value, state, key=key, **more):
                     yield self._say(shown.label, state, key=key), value
+
+    def _cause(
+        self, variant: str, behaviour: Sequence[tuple[str, State]], whole: State
+    ) -> tuple[int | None, str]:
+        if declared := self._book.causes.get(variant):
+            for position, (action, new) in reversed([*enumerate(behaviour)]):
+                facts = new | whole | {"old": behaviour[position - 1][1] if position else {}}
+                if self._is(declared, action if position else "Init", facts):
+                    return position, self._say(declared.adds, facts)
+        return None, ""
 
     def _is(self, cause: _Cause, name: str, facts: Mapping[str, Any]) -> bool:
         return name in cause.names and self._holds(cause.when, facts)
@@ -203,6 +225,16 @@ class Storyteller:
         if source not in self._faulty:
             self._faulty.add(source)
             progress.note(f"{self._path}: a phrase is left out: {error}, in: {source}")
+
+
+def mentions(text: str, terms: Sequence[str]) -> bool:
+    """Whether a word of the text begins with one of the terms."""
+    return any(re.search(rf"\b{re.escape(term)}", text, re.IGNORECASE) for term in terms)
+
+
+def without_terms(text: str, terms: Sequence[str]) -> str:
+    """The sentences that mention none of the terms."""
+    return " ".join(part for part in re.split(r"(?<=\.) ", text) if not mentions(part, terms))
 
 
 def of_traces(spec_name: str | None, lsn_origin: int = 0) -> Storyteller | None:

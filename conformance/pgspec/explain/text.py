@@ -82,7 +82,8 @@ def model_report(result: ModelVerdict) -> str:
     else:
         lines += [f"{subject}: no verdict", result.problem]
     bounds = ", ".join(f"{name}={value}" for name, value in result.bounds.items())
-    lines.append(_wrap(f"{result.summary} ({bounds})", f"Model {result.model}: ", "  "))
+    summary = stories.without_terms(result.summary, story.unused_terms if story else [])
+    lines.append(_wrap(f"{summary} ({bounds})", f"Model {result.model}: ", "  "))
     return "\n".join(lines)
 
 
