@@ -25,7 +25,15 @@ def every_step():
             archives=True,
             segment_megabytes=1,
         ),
+        s.Impose("primary", {"work_mem": "5MB", "only_in_a_patch": True}),
+        s.Configure("primary", {"work_mem": "6MB"}),
         s.Start("primary", traced=False),
+        s.Expect(
+            "primary",
+            "SELECT current_setting('work_mem'), current_setting('data_checksums')",
+            "5MB|off",
+            "what is imposed outweighs the rest",
+        ),
         s.Configure("primary", {"my.text": AWKWARD}),
         s.Reload("primary"),
         s.WaitUntil("primary", f"SELECT current_setting('my.text', true) = {literal}"),
@@ -107,5 +115,5 @@ def test_both_take_every_step_and_see_the_same_wrong_answer(tmp_path):
     (test := tmp_path / "every_step.pl").write_text(perl.tap_test(script, ["Every step."]))
     result, output = suites.run_file(test, install)
     assert result.status == "failed"
-    assert "not ok 8 - one is two" in output, output
-    assert "Failed 1/8 subtests" in output, output
+    assert "not ok 9 - one is two" in output, output
+    assert "Failed 1/9 subtests" in output, output

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from pgspec.generate import perl
+from pgspec.generate import perl, settings
 from pgspec.generate import steps as s
 from pgspec.toolchain import system
 
@@ -85,3 +85,17 @@ def test_a_test_has_just_the_helpers_that_it_calls():
     helpers = [line for line in text.splitlines() if line.startswith("sub ")]
     assert helpers == ["sub catch_up", "sub wait_until", "sub wait_for"]
     assert "pass('no server has died or hung');" in text
+
+
+def test_only_the_settings_that_a_failure_needs_are_named():
+    script = s.Script([s.Init("it", {"jit": False, "fsync": True}, checksums=False)], "it", [])
+    script = settings.imposed(script, {"new_feature": "on"})
+
+    def still_fails(plainer):
+        return {"data_checksums", "new_feature"} <= settings.of(plainer, True).keys()
+
+    needed = {"data_checksums": "off", "new_feature": "on"}
+    assert settings.needed(script, True, still_fails) == (needed, True)
+    everything = needed | {"jit": "off", "fsync": "on"}
+    assert settings.needed(script, True, lambda plainer: None) == (everything, False)
+    assert "data_checksums" not in settings.of(script, checksums_by_default=False)

@@ -55,6 +55,18 @@ def rejected(doctor, validator):
 
 
 @pytest.fixture
+def left_behind(doctor, validator):
+    """The verdict on a trace in which a drop does not look for its buffers at all."""
+    trace = doctor("standby-readers")
+    rel = trace.find("Invalidate", proc="startup", fork="fsm")["rel"]
+    sweep = ("Invalidate", "Lookup", "Scan", "ChooseScan", "Probe")
+    trace.events[:] = [e for e in trace.events if e.get("rel") != rel or e["event"] not in sweep]
+    verdict = validator.validate(trace.write())
+    assert verdict.rejection.name == "NoBufferOutlivesBlock"
+    return verdict
+
+
+@pytest.fixture
 def reviewed(rejected, tmp_path):
     """A review with one finding and its TAP test. Keywords replace fields of either."""
 
@@ -80,6 +92,10 @@ def reviewed(rejected, tmp_path):
             with_patch="fails",
             without_patch="passes",
             output="  # chatter\n  not ok 1 - no buffer is left\n  1..1",
+            check="buffers",
+            validation=validation,
+            settings={"data_checksums": "off", "wal_level": "minimal"},
+            minimal=True,
         )
         found = {"kind": "no-step", "spec": "RelSizeCache", "name": "RangeIsEmptied"}
         found |= {"run": failed, "reproducer": reproducer} | (finding or {})

@@ -18,7 +18,7 @@ from pgspec.generate import Reproduction
 from pgspec.report import attachments, limits, plain, table
 from pgspec.report.digest import Attachment, Command
 from pgspec.report.timeline import Row
-from pgspec.review.verdict import PatchInfo, Thread, Touched
+from pgspec.review.verdict import Blame, Hunk, PatchInfo, Thread, Touched
 from pgspec.verdicts import Recording
 
 AWKWARD = [
@@ -47,8 +47,11 @@ def flat(text):
 
 def test_a_counterexample(render, counterexamples):
     headers, body = read(render("mail", models=counterexamples))
-    assert "zero-on-create breaks NoStaleVisibilityBit" in headers["Subject"]
-    assert "all-visible, but the heap has 1 block" in flat(body.partition("\n\n")[0])
+    assert "the design zero-on-create goes wrong" in headers["Subject"]
+    assert "The cause is step 6: smgr_redo" in flat(body.partition("\n\n")[0])
+    assert "\n*  6  " in body
+    (model,) = counterexamples
+    assert [name for name in [*model.bounds, *model.properties] if name in body] == []
     lines = body.splitlines()
     (heading,) = [line for line in lines if line.split() == ["primary", "startup"]]
     for process, words in [("primary", "VACUUM truncates"), ("startup", "Begins redo")]:
@@ -57,7 +60,9 @@ def test_a_counterexample(render, counterexamples):
     for fact in [
         "pgspec check RelSizeCache --variant zero-on-create",
         "written for PostgreSQL 18.6",
-        "MaxOperations=2",
+        "all-visible, but the heap has 1 block",
+        "Settings: data checksums off (initdb --no-data-checksums); wal_level = minimal",
+        "any 2 operations",
         "leaves out: - Other relations.",
     ]:
         assert fact in flat(body)
@@ -87,7 +92,9 @@ def test_a_rejected_trace_comes_along(render, rejected):
     event = verdict.rejection.event
     path = render("mail", traces=[verdict])
     _, body = read(path)
-    assert f"{event['func']}() ({event['at']}, startup)" in flat(body.partition("\n\n")[0])
+    assert f"({event['at']}): startup, in {event['func']}()" in flat(body.partition("\n\n")[0])
+    assert "data checksums off (initdb --no-data-checksums); shared_buffers = " in flat(body)
+    assert verdict.rejection.name not in path.read_text()
     assert f"=>{event['seq']}  " in body
     (copy,) = [file for file in path.parent.iterdir() if file != path]
     assert f"pgspec validate {copy.name}" in body
@@ -111,9 +118,9 @@ def test_a_reviews_folder_can_be_moved(pgspec, reviewed, tmp_path):
     moved.mkdir()
     for file in files:
         file.rename(moved / file.name)
-    assert pgspec("report", moved / "review.json", "--mail", tmp_path / "mail")[0] == 0
-    # The verdict alone has seven.
-    assert int(re.search(r"The last (\d+) events", read(tmp_path / "mail")[1])[1]) > 7
+    reports = ["--mail", tmp_path / "mail", "--html", tmp_path / "page"]
+    assert pgspec("report", moved / "review.json", *reports)[0] == 0
+    assert "events up to the rejected one" in (tmp_path / "page").read_text()
     assert (tmp_path / "nocfbot-001_left_buffer.pl").exists()
 
 
@@ -122,6 +129,8 @@ def test_a_clean_verdict_states_its_bounds(render, validator):
     _, body = read(render("mail", traces=[verdict]))
     for fact in [f"all {verdict.events} events", "PostgreSQL 18.6", "liveness", "not a proof"]:
         assert fact in flat(body)
+    assert len(body.splitlines()) <= 12
+    assert "pgspec validate" not in body
 
 
 def test_a_server_that_died(render):
@@ -144,10 +153,10 @@ def test_a_spec_whose_scenarios_never_ran_is_not_called_checked(render, reviewed
         Touched(spec=name, summary="", because=[], properties=["SomeRule"])
         for name in ("RelSizeCache", "WriteCombine")
     ]
-    text = " ".join(render("mail", reviews=[reviewed(specs=specs)]).read_text().split())
+    text = " ".join(render("html", reviews=[reviewed(specs=specs)]).read_text().split())
     assert "Checked after each event of RelSizeCache" in text
     assert "touch WriteCombine too, but none of its scenarios was run" in text
-    assert text.count("WriteCombine") == 1
+    assert "event of WriteCombine" not in text
 
 
 def test_a_review_answers_its_thread(render, reviewed):
@@ -161,15 +170,10 @@ def test_a_review_answers_its_thread(render, reviewed):
     assert test.get_filename() == "nocfbot-001_left_buffer.pl"
     assert test.get_content() == b"CREATE EXTENSION pg_buffercache"
     body = flat(message.get_body().get_content())
-    assert body.startswith("A TAP test fails with the patches and passes without them")
-    assert 'it checks that "no buffer is left"' in body
+    assert body.startswith("A TAP test fails with the patch and passes without it")
+    assert "It checks that no buffer is left." in body
     assert "chatter" not in body
-    for fact in [
-        "2. DROP TABLE t.",
-        "EXTRA_INSTALL=contrib/pg_buffercache",
-        "seed 7",
-        "mdcreate() in md.c, lines 3-9: never ran",
-    ]:
+    for fact in ["2. DROP TABLE t.", "EXTRA_INSTALL=contrib/pg_buffercache", "PostgreSQL 18.6"]:
         assert fact in body
 
 
@@ -184,9 +188,9 @@ def test_a_reproducer_on_its_own(render, reviewed):
 def test_a_fault_of_the_base_is_not_held_against_the_patch(render, reviewed):
     review = reviewed({"already_there": True}, verdict="ok", exit_code=0)
     _, body = read(render("mail", reviews=[review]))
-    assert body.startswith("No fault of the patches was found")
-    assert "RangeIsEmptied" in body
-    assert "not held against them" in flat(body)
+    assert body.startswith("No fault of the patch was found")
+    assert "The base shows 1 fault without the patch too" in flat(body)
+    assert "not held against the author" in render("html", reviews=[review]).read_text()
 
 
 def test_a_review_that_checked_nothing_says_so(render, reviewed):
@@ -196,7 +200,9 @@ def test_a_review_that_checked_nothing_says_so(render, reviewed):
 
 @pytest.mark.parametrize("text", AWKWARD, ids=range(len(AWKWARD)))
 def test_a_patchs_text_stays_text(render, reviewed, text):
+    hunk = Hunk(patch=text, file=text, function=text, line=1, text=[f"+{text}", text, "", "-"])
     review = reviewed(
+        {"blame": Blame(basis="left-out", hunks=[hunk, hunk])},
         thread=Thread(subject=text, message_id=f"<a@b>{text}"),
         patches=[PatchInfo(name=text, origin=text, subject=text)],
         notes=[text],

@@ -14,6 +14,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 from pgspec import layout
 from pgspec.errors import NoVerdict
 from pgspec.report import page as page_module
+from pgspec.review.verdict import Blame, Hunk
 from pgspec.toolchain import system
 
 BROWSERS = ("google-chrome", "chromium", "chromium-browser")
@@ -115,7 +116,9 @@ def buffers(rejection):
 
 def test_stepping_through_a_counterexample(show, counterexamples):
     page = show(models=counterexamples)
-    assert page.chosen() == 11
+    assert page.chosen() == 6
+    assert page.text(".cause .card").count("smgr_redo finds the file") == 1
+    assert page.press("f") == 11
     assert "Breaks NoStaleVisibilityBit" in page.text(".verdict")
     assert [lane.text for lane in page.all("#lanes div")] == ["primary", "startup"]
     for step, lane in zip(("#row-1", "#row-4"), page.all("#lanes div"), strict=True):
@@ -126,7 +129,7 @@ def test_stepping_through_a_counterexample(show, counterexamples):
     assert [mark.text for mark in page.all(".changed mark")] == ["heap 0", "FSM 0", "VM 0"]
     assert page.text(".changed .was") == "was: nothing cached"
     assert page.press(Keys.HOME, Keys.DOWN, "nnnn") == 3
-    assert page.press("f") == 11
+    assert page.press("w") == 6
 
 
 def test_a_rejected_trace(show, rejected):
@@ -185,6 +188,21 @@ def test_a_failure_deep_in_a_trace(show, rejected, filler):
     drawn = "return arguments[0].checkVisibility({contentVisibilityAuto: true})"
     (far_away,) = page.all(".failure .card")
     WebDriverWait(page.browser, 120).until_not(lambda b: b.execute_script(drawn, far_away))
+
+
+def test_a_trace_opens_on_the_step_that_left_the_buffer(show, left_behind):
+    page = show(traces=[left_behind])
+    assert page.chosen() < left_behind.rejection.event["seq"]
+    assert "Replays the commit that drops" in page.text(".cause .card")
+    assert page.press("f") == left_behind.rejection.event["seq"]
+
+
+def test_a_hunk_stays_text(show, reviewed):
+    text = "</pre><img id=made src=x>"
+    hunk = Hunk(patch=text, file=text, function=text, line=1, text=[f"+{text}"])
+    page = show(reviews=[reviewed({"blame": Blame(basis="only-hunk", hunks=[hunk])})])
+    assert not page.all("img")
+    assert page.text(".diff").strip() == f"+ {text}"
 
 
 def test_a_restarted_server_keeps_its_lanes(show, validator):

@@ -79,7 +79,13 @@ def test_generated_scenarios_alone_turn_the_posted_design_into_a_test(pgspec, tm
     assert (finding["name"], finding["already_there"]) == ("CachedSizeExact", False)
     reproducer = finding["reproducer"]
     assert (reproducer["with_patch"], reproducer["without_patch"]) == ("fails", "passes")
-    assert "A TAP test fails with the patches" in (tmp_path / "mail.txt").read_text()
+    assert (reproducer["settings"], reproducer["minimal"]) == ({"data_checksums": "off"}, True)
+    (hunk,) = finding["blame"]["hunks"]
+    assert (finding["blame"]["basis"], hunk["function"]) == ("left-out", "smgr_redo")
+    mail = " ".join((tmp_path / "mail.txt").read_text().split())
+    for fact in ["A TAP test fails", "storage.c:998", "0 cached for the FSM", "reads the FSM"]:
+        assert fact in mail
+    assert "for the VM" not in mail
     # Building stock would take minutes, and base differs only by trace points that are off.
     stock = build.installed("stock") or build.install("base")
     result, output = suites.run_file(Path(reproducer["test"]), stock, 600)

@@ -24,6 +24,16 @@ use Test::More;
 
 # A test gets those that it calls. Each calls only those that follow it.
 _HELPERS = {
+    "set_if_known": r"""
+# A setting that only the patch adds must not keep other servers from starting.
+sub set_if_known
+{
+	my ($node, $name, $value) = @_;
+	$node->append_conf('postgresql.auto.conf', "$name = $value")
+	  if $name =~ /\./
+	  or run_log([ 'postgres', '-D', $node->data_dir, '-C', $name ]);
+}
+""",
     "catch_up": r"""
 sub catch_up
 {
@@ -201,13 +211,10 @@ def _conf(settings: s.Settings) -> str:
     parts: list[str | s.Var] = []
     for name, value in settings.items():
         if isinstance(value, int):
-            shown = {"True": "on", "False": "off"}.get(str(value), str(value))
-            parts.append(f"\n{name} = {shown}")
+            parts.append(f"\n{name} = {s.conf_value(value)}")
         else:
             inside = [
-                part.replace("\\", "\\\\").replace("'", "''").replace("\n", "\\n")
-                if isinstance(part, str)
-                else part
+                s.conf_value(part)[1:-1] if isinstance(part, str) else part
                 for part in s.parts(value)
             ]
             parts += [f"\n{name} = '", *inside, "'"]
@@ -235,11 +242,8 @@ class _Printer:
             case s.Note():
                 yield from ("", *_comment(step.text))
             case s.Init():
-                options = _flags(no_data_checksums=not step.checksums, has_archiving=step.archives)
-                if step.segment_megabytes:
-                    options.append(f"extra => ['--wal-segsize={step.segment_megabytes:d}']")
                 yield self._new_node(step.node)
-                yield _call(f"{node}->init", *options) if options else f"{node}->init;"
+                yield from _init(node, step)
                 yield from self._step(s.Configure(step.node, {**s.BASELINE, **step.settings}))
             case s.Backup():
                 original, name = _variable(step.original), quoted(step.node)
@@ -250,6 +254,10 @@ class _Printer:
                 yield _call(f"{node}->init_from_backup", original, name, *options)
             case s.Configure():
                 yield f"{node}->append_conf(\n\t'postgresql.conf', {_conf(step.settings)});"
+            case s.Impose():
+                for name, value in step.settings.items():
+                    shown = quoted(s.conf_value(value))
+                    yield self._helper("set_if_known", node, quoted(name), shown)
             case s.Start():
                 yield f"{node}->start;" if step.wait else self._helper("launch_server", node)
             case s.Stop():
@@ -355,6 +363,17 @@ class _Printer:
         else:
             yield from self._opened(node, session)
             yield _call(f"{target}{_variable(session)}->query_safe", sql)
+
+
+def _init(node: str, step: s.Init) -> Iterator[str]:
+    """Checksums are on by default since 18, and only then can they be turned off."""
+    options = _flags(has_archiving=step.archives)
+    extra = ["'--data-checksums'"] if step.checksums else []
+    extra += [f"'--wal-segsize={step.segment_megabytes:d}'"] if step.segment_megabytes else []
+    options += [f"extra => [{', '.join(extra)}]"] if extra else []
+    if not step.checksums:
+        options.insert(0, f"no_data_checksums => {node}->pg_version->major >= 18")
+    yield _call(f"{node}->init", *options)
 
 
 def _flags(**options: bool) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 import signal
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import assert_never
@@ -16,7 +16,7 @@ from pgspec.errors import NoVerdict
 from pgspec.generate import steps as s
 from pgspec.server import Lab, Misbehaved, Node, Settings
 from pgspec.server.node import Connection
-from pgspec.toolchain import unprivileged
+from pgspec.toolchain import process, unprivileged
 
 # These mean that a server died or its data is damaged, not that the script is wrong.
 SERVER_FAULTS = (psycopg.OperationalError, psycopg.InternalError)
@@ -81,6 +81,8 @@ class Player:
                 self._backup(step)
             case s.Configure():
                 nodes[step.node].configure(self._settings(step.settings))
+            case s.Impose():
+                self._impose(step)
             case s.Start():
                 quiet = ["-c", "protocol_trace="] if self._tracing and not step.traced else []
                 nodes[step.node].start(*quiet, wait=step.wait)
@@ -151,7 +153,9 @@ class Player:
         return {k: v if isinstance(v, int) else self._text(v) for k, v in settings.items()}
 
     def _init(self, step: s.Init) -> None:
-        options = [] if step.checksums else ["--no-data-checksums"]
+        options = []
+        if step.checksums != checksums_by_default(self._lab):
+            options.append("--data-checksums" if step.checksums else "--no-data-checksums")
         options += [f"--wal-segsize={step.segment_megabytes}"] if step.segment_megabytes else []
         node = self._lab.initdb(
             step.node, self._settings({**s.BASELINE, **step.settings}), *options
@@ -159,6 +163,15 @@ class Player:
         if step.archives:
             folder = self._lab.mkdir(f"{step.node}.archive")
             node.configure({"archive_mode": True, "archive_command": f'cp "%p" "{folder}/%f"'})
+
+    def _impose(self, step: s.Impose) -> None:
+        node = self._lab.nodes[step.node]
+        for name, value in step.settings.items():
+            with suppress(process.Failed):
+                if "." not in name:  # an extension's setting is unknown until it is loaded
+                    self._lab.programs.run("postgres", "-D", node.datadir, "-C", name)
+                with node.path("postgresql.auto.conf").open("a", encoding="utf-8") as file:
+                    print(f"{name} = {s.conf_value(value)}", file=file)
 
     def _backup(self, step: s.Backup) -> None:
         original = self._lab.nodes[step.original]
@@ -244,6 +257,11 @@ class Player:
         else:
             path.write_bytes(content)
             unprivileged.give(path)
+
+
+def checksums_by_default(lab: Lab) -> bool:
+    """The option that turns them off came with that default."""
+    return "--no-data-checksums" in lab.programs.run("initdb", "--help")
 
 
 def _asker(node: str) -> str:

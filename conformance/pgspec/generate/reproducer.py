@@ -2,30 +2,33 @@
 
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from pgspec import files, manifest, progress
 from pgspec.errors import BadInput
-from pgspec.generate import driver, perl, selection, trial, walks
+from pgspec.generate import driver, perl, plan, play, selection, tap, trial, walks
+from pgspec.generate import settings as setup
 from pgspec.generate.driver import Case, Driver, Source, Unplayable
 from pgspec.generate.extension import extensions
 from pgspec.generate.plan import Generated
 from pgspec.generate.shrink import shrink
+from pgspec.generate.steps import Script
 from pgspec.generate.trial import Failure, Hunt, Inconclusive
 from pgspec.model import check, tlc
 from pgspec.review.verdict import Reproducer
+from pgspec.scenario import record
 from pgspec.scenario.catalog import Scenario
-from pgspec.toolchain import process, suites
+from pgspec.server import open_lab
 from pgspec.toolchain.build import Install
 from pgspec.trace.validate import Validator
-from pgspec.verdicts import Rejection
+from pgspec.verdicts import Rejection, TraceVerdict
 
 DEFAULT_BUDGET_SECONDS = 300.0
 
@@ -33,14 +36,12 @@ DEFAULT_BUDGET_SECONDS = 300.0
 _REJECTION_SHARE = 0.3
 _CORE_SHARE = 0.4
 _SEARCH_SHARE = 0.75
+# The most of it that goes to finding which settings a test needs.
+_SETTINGS_SHARE = 0.15
 _TESTS_TRIED = 3
 _FAILURES_OF_BASE_TRIED = 5
-_TAP_SECONDS = 4 * trial.PATIENCE_SECONDS
 
 _LAST_WORDS = re.compile(r"(?:TRAP|PANIC|FATAL): +(?!the database system|terminating).*")
-_COMPLAINT = re.compile(
-    r"^(?:not ok |Bail ?out|# +(?:got|expected|die):|# .*(?:has died|timed out)).*", re.MULTILINE
-)
 
 Batches = Iterable[Sequence[Case]]
 
@@ -63,17 +64,20 @@ def reproduce(
     budget: float = DEFAULT_BUDGET_SECONDS,
     seed: int = 0,
     rejection: Rejection | None = None,
+    settings: Mapping[str, str] | None = None,
 ) -> Reproducer:
     """For a scenario that has failed on `patched`. A test is written to the folder `out`.
 
     Only generated scenarios can be shrunk, so for another they are searched for a failure.
     The `rejection` of the scenario's trace, if there is one, spares running it all again.
+    `settings` were imposed on that run, and are on these and in the test.
     """
     if not driver.has_driver(scenario.spec):
         return Reproducer(note=f"No scenarios are generated for {scenario.spec}.")
     generated = scenario if isinstance(scenario, Generated) else None
-    chosen = generated.driver if generated else driver.load(scenario.spec)
-    search = _Search(scenario.spec, chosen, patched, base, out, budget, seed)
+    plain = generated.driver if generated else driver.load(scenario.spec)
+    chosen = replace(plain, script=lambda cases: setup.imposed(plain.script(cases), settings or {}))
+    search = _Search(scenario.spec, chosen, patched, base, validator, out, budget, seed)
     with progress.task(f"Looking for a reproducer of {scenario.spec}/{scenario.name}"):
         if generated:
             cases = generated.cases
@@ -90,7 +94,7 @@ def reproduce(
         else:
             batches = selection.covering(search.pool, chosen.batch)
             sorry = "Only a generated scenario can be shrunk, and none was found that fails."
-        if rejected := search.rejected(batches, validator):
+        if rejected := search.rejected(batches):
             return search.extended(*rejected)
         others = selection.covering(search.pool, chosen.batch)
         return search.visible(others) or search.nothing([], sorry)
@@ -121,12 +125,14 @@ def reproduce_variant(
         chosen.script([case])
     except Unplayable as error:
         return Reproducer(note=f"The counterexample cannot be forced on a server: {error}.")
-    search = _Search(spec.name, chosen, patched, base, out, budget, seed, f"{variant}_{broken}")
+    search = _Search(
+        spec.name, chosen, patched, base, validator, out, budget, seed, f"{variant}_{broken}"
+    )
     with progress.task(f"Playing the counterexample to {broken}"):
         if found := search.visible([[case]]):
             return found
         try:
-            rejected = search.rejected([[case]], validator)
+            rejected = search.rejected([[case]])
         except BadInput:  # this build cannot trace
             rejected = None
         return search.extended(*(rejected or (case, None)))
@@ -139,6 +145,7 @@ class _Search:
         chosen: Driver,
         patched: Install,
         base: Install,
+        validator: Validator,
         out: Path,
         budget: float,
         seed: int,
@@ -148,6 +155,7 @@ class _Search:
         self._spec = spec
         self._patched = patched
         self._base = base
+        self._validator = validator
         self._out = out
         self._seed = seed
         self._title = title
@@ -162,14 +170,14 @@ class _Search:
     def pool(self) -> list[Case]:
         return walks.cases(self.driver, self._seed)
 
-    def visible(self, batches: Batches, note: str = "") -> Reproducer | None:
+    def visible(self, batches: Batches) -> Reproducer | None:
         """The first failure in these that is seen from outside, and that a test confirms."""
         if self._has_given_up():
             return None
         for case, failure in self._finder.failing(batches):
             if _fails_too(trial.from_outside(self.driver, self._base.bindir), case, failure):
                 self._on_base.append(case)
-            elif (result := self._tested(case, failure, note)).test:
+            elif (result := self._tested(case, failure)).test:
                 return result
             else:
                 self._setbacks.append(result)
@@ -177,10 +185,10 @@ class _Search:
                 break
         return None
 
-    def rejected(self, batches: Batches, validator: Validator) -> tuple[Case, Failure] | None:
+    def rejected(self, batches: Batches) -> tuple[Case, Failure] | None:
         """The shortest case in these whose trace is rejected, with the patch only."""
         patched, base = (
-            trial.by_trace(self._spec, self.driver, install.bindir, validator)
+            trial.by_trace(self._spec, self.driver, install.bindir, self._validator)
             for install in (self._patched, self._base)
         )
         hunt = self._hunt(patched, _REJECTION_SHARE)
@@ -194,19 +202,21 @@ class _Search:
     def extended(self, core: Case, rejection: Failure | None) -> Reproducer:
         """Add moves of the spec to `core` until there is damage that shows."""
         if rejection:
-            began = f"A shorter run already fails {rejection.name}, with nothing to see yet."
-            sorry = f"These steps fail {rejection.name}, but no damage was seen from outside"
+            sorry = "The trace of these steps is rejected, but no damage was seen from outside"
         else:
-            began = "The counterexample alone left nothing to see."
             sorry = "The counterexample shows no fault in this build, and no damage was seen"
         before = self._finder.cases_run
         if rejection and (found := self.visible([[core]])):
             return found
         batches = extensions(core, self.pool, self.driver.can_play, self.driver.batch)
-        if found := self.visible(batches, f"{began} It was extended with steps of the spec."):
+        if found := self.visible(batches):
             return found
         others = self._finder.cases_run - before
-        return self.nothing(self._words(core), f"{sorry} in {others:,} behaviours.")
+        result = self.nothing(self._words(core), f"{sorry} in {others:,} behaviours.")
+        if rejection and not self._setbacks:
+            script, name = self.driver.script([core]), self._name(rejection)
+            return structs.replace(result, validation=self._traced(script, core, name))
+        return result
 
     def nothing(self, steps: list[str], note: str) -> Reproducer:
         """The result if there is no test to offer."""
@@ -229,6 +239,9 @@ class _Search:
     def _words(self, case: Case) -> list[str]:
         return [*self.driver.script([case]).conditions, *(move.words for move in case.moves)]
 
+    def _name(self, failure: Failure) -> str:
+        return f"{self._spec}_{self._title or failure.name}".replace("-", "_")
+
     def _has_given_up(self) -> bool:
         return len(self._setbacks) >= _TESTS_TRIED or len(self._on_base) >= _FAILURES_OF_BASE_TRIED
 
@@ -240,36 +253,74 @@ class _Search:
         short = shrink(case, self.driver.can_play, lambda cases: hunt.first(cases, failure.name))
         return short, failure if short == case else hunt.failure(short, failure.name)
 
-    def _tested(self, case: Case, failure: Failure, note: str) -> Reproducer:
+    def _tested(self, case: Case, failure: Failure) -> Reproducer:
         hunt = self._hunt(trial.from_outside(self.driver, self._patched.bindir), 1)
         case, failure = self._shrunk(hunt, case, failure)
         steps = self._words(case)
-        text = perl.tap_test(self.driver.script([case]).only(failure.check), _introduction(failure))
-        name = f"{self._spec}_{self._title or failure.name}".replace("-", "_")
+        script = self.driver.script([case]).only(failure.check)
+        text = perl.tap_test(script, _introduction(failure))
+        name = self._name(failure)
         path = self._out / f"{name}.pl"
         self._out.mkdir(parents=True, exist_ok=True)
         # A test is offered only once it is confirmed.
         draft = self._out / f"unconfirmed_{path.name}"
         files.write(draft, text)
-        with_patch, output = _outcome(draft, self._patched)
-        without_patch, _ = _outcome(draft, self._base)
-        if confirmed := (with_patch, without_patch) == ("fails", "passes"):
-            draft.replace(path)
-            # A test that dies says why only in its logs.
-            if last_words := _LAST_WORDS.search(failure.message):
-                note += f" The server logs: {last_words[0]}"
-            note += " Shrinking ran out of time." if hunt.cut_short else ""
-        else:
-            note = f"These steps went wrong, but their test, {draft}, does not confirm it. "
-            note += failure.message
-        return Reproducer(
+        with_patch, output = tap.outcome(draft, self._patched)
+        without_patch, _ = tap.outcome(draft, self._base)
+        result = Reproducer(
             steps=steps,
-            test=str(path) if confirmed else None,
             with_patch=with_patch,
             without_patch=without_patch,
             output=output if with_patch == "fails" else "",
-            note=note.strip(),
         )
+        if (with_patch, without_patch) != ("fails", "passes"):
+            note = f"These steps went wrong, but their test, {draft}, does not confirm it."
+            return structs.replace(result, note=f"{note} {failure.message}")
+        draft.replace(path)
+        # A test that dies says why only in its logs.
+        last_words = _LAST_WORDS.search(failure.message)
+        notes = [f"The server logs: {last_words[0]}"] if last_words else []
+        notes += ["Shrinking ran out of time."] if hunt.cut_short else []
+        settings, minimal = self._settings(script, failure)
+        return structs.replace(
+            result,
+            test=str(path),
+            note=" ".join(notes),
+            check=failure.name,
+            claim=failure.claim,
+            validation=self._traced(script, case, name),
+            settings=settings,
+            minimal=minimal,
+        )
+
+    def _traced(self, script: Script, case: Case, name: str) -> TraceVerdict | None:
+        """The verdict on a trace of just these steps."""
+        alone = replace(self.driver, script=lambda _cases: replace(script, expect=[]))
+        scenario = plan.as_scenario(self._spec, name, alone, [case]).within(trial.PATIENCE_SECONDS)
+        try:
+            recording = record.record(scenario, self._patched.bindir, record.OWN_BUILD, self._out)
+        except BadInput:  # this build cannot trace
+            return None
+        return self._validator.validate(recording.trace) if recording.trace else None
+
+    def _settings(self, script: Script, failure: Failure) -> tuple[dict[str, str], bool]:
+        end = self._started + self._budget
+        deadline = min(end, time.monotonic() + _SETTINGS_SHARE * self._budget)
+
+        def fails(plainer: Script, install: Install) -> bool:
+            with suppress(Inconclusive):
+                return any(f.name == failure.name for f in trial.played(plainer, install.bindir))
+            return False
+
+        def still_fails(plainer: Script) -> bool | None:
+            if time.monotonic() >= deadline:
+                return None
+            # Settings that do not go together keep any server from starting.
+            return fails(plainer, self._patched) and not fails(plainer, self._base)
+
+        with open_lab(self._base.bindir) as lab:
+            by_default = play.checksums_by_default(lab)
+        return setup.needed(script, by_default, still_fails)
 
 
 def _fails_too(judge: trial.Judge, case: Case, failure: Failure) -> bool:
@@ -287,17 +338,3 @@ def _introduction(failure: Failure) -> list[str]:
         "Generated by pgspec. To run it, put it in src/test/recovery/t and use make check with "
         "PROVE_TESTS, or list it in meson.build there.",
     ]
-
-
-def _without_chatter(output: str) -> str:
-    return process.tail("\n".join(x for x in output.splitlines() if not x.startswith("#")), 6)
-
-
-def _outcome(test: Path, install: Install) -> tuple[Literal["fails", "passes", "not-run"], str]:
-    result, output = suites.run_file(test, install, _TAP_SECONDS)
-    if result.status == "skipped":
-        return "not-run", ""
-    # A check and its diagnostics go to two streams, and so arrive in either order.
-    complaints = sorted(_COMPLAINT.findall(output), key=lambda line: line.startswith("#"))
-    said = "\n".join([*dict.fromkeys(complaints)][:12]) or _without_chatter(output)
-    return "fails" if result.status == "failed" else "passes", said

@@ -39,7 +39,7 @@ class Note:
 
 @dataclass(frozen=True)
 class Init:
-    """A new cluster, not started."""
+    """A new cluster, not started. It has `checksums` or not, whatever initdb's default is."""
 
     node: str
     settings: Settings = field(default_factory=dict)
@@ -70,6 +70,17 @@ class Configure:
 
     node: str
     settings: Settings
+
+
+@dataclass(frozen=True)
+class Impose:
+    """Settings that outweigh all others, also in backups. Those that the server lacks are left out.
+
+    The node must not be running.
+    """
+
+    node: str
+    settings: Mapping[str, str | int | bool]
 
 
 @dataclass(frozen=True)
@@ -283,8 +294,8 @@ class Check:
 
 
 Step = (
-    Note | Init | Backup | Configure | Start | Stop | AwaitExit | Reload | Promote | Signal
-    | Sql | Remember | Expect | Launch | Join | Close | WaitUntil | WaitForLog | CatchUp
+    Note | Init | Backup | Configure | Impose | Start | Stop | AwaitExit | Reload | Promote
+    | Signal | Sql | Remember | Expect | Launch | Join | Close | WaitUntil | WaitForLog | CatchUp
     | WriteFile | SaveFile | RestoreFile | ResizeFile | Identify | Missed | When | Check
 )  # fmt: skip
 
@@ -309,6 +320,13 @@ class Script:
         used = set(_variables(steps))
         needed = [s for s in steps if not _is_lookup(s) or getattr(s, "variable", None) in used]
         return replace(self, steps=needed)
+
+
+def conf_value(value: str | int | bool) -> str:
+    """A setting's value as postgresql.conf has it."""
+    if isinstance(value, int):
+        return {"True": "on", "False": "off"}.get(str(value), str(value))
+    return "'" + value.replace("\\", "\\\\").replace("'", "''").replace("\n", "\\n") + "'"
 
 
 def parts(text: Text) -> tuple[str | Var, ...]:

@@ -10,6 +10,7 @@ import psycopg
 from pgspec.errors import NoVerdict
 from pgspec.generate import plan, play, selection
 from pgspec.generate.driver import Case, Driver
+from pgspec.generate.steps import Script
 from pgspec.scenario import record
 from pgspec.server import Misbehaved, open_lab
 from pgspec.toolchain import scratch
@@ -42,29 +43,29 @@ Judge = Callable[[Sequence[Case]], list[Failure]]
 def from_outside(driver: Driver, bindir: Path) -> Judge:
     """Finds what a TAP test could: wrong answers, and servers that die or hang."""
 
-    def judge(cases: Sequence[Case]) -> list[Failure]:
-        ended = []
-        with open_lab(bindir, lambda _node: {"fsync": False}, PATIENCE_SECONDS) as lab:
-            player = play.Player(lab, tracing=False)
-            try:
-                player.run(driver.script(cases))
-            except (Misbehaved, *play.SERVER_FAULTS) as error:
-                how = "hung" if isinstance(error, psycopg.errors.QueryCanceled) else "died"
-                how = error.how if isinstance(error, Misbehaved) else how
-                ended = [
-                    Failure(how, str(error), check=player.check.name if player.check else None)
-                ]
-            except (psycopg.Error, NoVerdict, FileNotFoundError) as error:
-                if not player.wrong:
-                    raise Inconclusive(str(error)) from error
-        return [
-            Failure(w.check.name, w.message, w.check.case, w.check.name, w.claim)
-            if w.check
-            else Failure("answered-wrongly", w.message, claim=w.claim)
-            for w in player.wrong
-        ] + ended
+    return lambda cases: played(driver.script(cases), bindir)
 
-    return judge
+
+def played(script: Script, bindir: Path) -> list[Failure]:
+    """What goes wrong in one run of a script, as seen from outside."""
+    ended = []
+    with open_lab(bindir, lambda _node: {"fsync": False}, PATIENCE_SECONDS) as lab:
+        player = play.Player(lab, tracing=False)
+        try:
+            player.run(script)
+        except (Misbehaved, *play.SERVER_FAULTS) as error:
+            how = "hung" if isinstance(error, psycopg.errors.QueryCanceled) else "died"
+            how = error.how if isinstance(error, Misbehaved) else how
+            ended = [Failure(how, str(error), check=player.check.name if player.check else None)]
+        except (psycopg.Error, NoVerdict, FileNotFoundError) as error:
+            if not player.wrong:
+                raise Inconclusive(str(error)) from error
+    return [
+        Failure(w.check.name, w.message, w.check.case, w.check.name, w.claim)
+        if w.check
+        else Failure("answered-wrongly", w.message, claim=w.claim)
+        for w in player.wrong
+    ] + ended
 
 
 def by_trace(spec: str, driver: Driver, bindir: Path, validator: Validator) -> Judge:

@@ -1,19 +1,23 @@
 """Puts each kind of verdict into the words of a report."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from pgspec import layout, manifest
 from pgspec.errors import BadInput
-from pgspec.explain.text import advice_line, guard_fate
+from pgspec.explain import text
+from pgspec.explain.story import without_terms
+from pgspec.explain.text import guard_fate
 from pgspec.generate import plan
-from pgspec.report import limits
-from pgspec.report.digest import Attachment, Block, Case, Command, Status, status_of
-from pgspec.report.words import clipped, counted, labelled, sentence
+from pgspec.report import limits, settings, window
+from pgspec.report.digest import Attachment, Block, Case, Command, Output, Status, status_of
+from pgspec.report.words import Aside, clipped, counted, labelled, sentence
 from pgspec.scenario import catalog
 from pgspec.trace.reader import STANDARD_INPUT
 from pgspec.verdicts import (
+    Advice,
     Counterexample,
     Event,
     GuardVerdict,
@@ -25,9 +29,9 @@ from pgspec.verdicts import (
     TraceVerdict,
 )
 
-SYMPTOM = "Expected symptom"
-LINE_NUMBERS = "Line numbers count with the trace points applied."
-
+_SYMPTOM = "Expected symptom"
+_LINE_NUMBERS = "Line numbers count with the trace points applied."
+_CHANGED_CONSTANTS = re.compile(r"The variant changes .*")
 _OWN_BUILD = "your build"
 _FLAVOURS = {
     "stock": "no patch",
@@ -60,9 +64,12 @@ class Cases:
         model = spec.models.get(result.model) if spec else None
         design = f"the design {result.variant}"
         told = [labelled("Design", variant.summary)] if variant else []
-        story, output = result.counterexample, ""
+        story, output, subject = result.counterexample, "", ""
         if story:
             headline, counted_as = f"{design} breaks {story.breach.name}", "counterexample"
+            subject = (
+                f"A model of {design} {'goes wrong' if story.loops_to is None else 'gets stuck'}"
+            )
             told += _counterexample(story)
             if result.exit_code == 0:
                 headline += ", as it should"
@@ -80,10 +87,16 @@ class Cases:
             headline = f"{design} differs from the manifest"
             counted_as = "model{s} at odds with the manifest"
         constants = ", ".join(f"{name}={value}" for name, value in result.bounds.items())
+        unused = story.unused_terms if story else []
+        summary = _CHANGED_CONSTANTS.sub("This design changes some of that.", result.summary)
         checked = f"{result.spec} {result.variant}, model {result.model}"
-        bounds = [f"{checked}: {result.summary} ({constants})"]
+        bounds = [
+            f"{checked}: {without_terms(summary, unused)}",
+            Aside(labelled(f"Constants of {result.model}", constants)),
+        ]
         if result.verdict == "holds" and result.properties:
-            bounds.append(labelled(f"Properties of {result.spec}", ", ".join(result.properties)))
+            names = ", ".join(result.properties)
+            bounds.append(Aside(labelled(f"Properties of {result.spec}", names)))
         deep = ["--deep"] if model and model.deep else []
         return Case(
             group=result.spec,
@@ -91,6 +104,7 @@ class Cases:
             status=status_of(result.exit_code),
             headline=f"{result.spec}: {headline}",
             counted_as=counted_as,
+            subject=subject,
             finding=[*filter(None, told)],
             output=output,
             evidence=story,
@@ -100,7 +114,7 @@ class Cases:
             ],
             base=[f"The spec {result.spec}, written for {self.postgres}."],
             bounds=bounds,
-            limits=[*limits.of_model(spec)] if spec else [],
+            limits=[*limits.of_model(spec, unused)] if spec else [],
             seconds=result.seconds,
         )
 
@@ -109,11 +123,13 @@ class Cases:
         spec = self._spec(result.spec)
         file = "standard input" if result.trace == STANDARD_INPUT else Path(result.trace).name
         run = clipped(f"scenario {result.scenario}" if result.scenario else file, 60)
-        events, output = counted(result.events, "event"), ""
+        events, output, subject = counted(result.events, "event"), "", ""
         if rejection := result.rejection:
             fault = "is broken at" if rejection.kind == "property" else "fails at"
             headline = f"{rejection.name} {fault} {_function(rejection.event)}"
-            counted_as, told = "trace{s} rejected", [*_rejection(rejection)]
+            counted_as, told = "trace{s} rejected", [*_rejection(result.spec, rejection)]
+            subject = f"A traced run goes wrong at {_function(rejection.event)}"
+            told.append(labelled("Settings of the run", settings.listed(run_settings(result))))
             bounds = [f"One run, {run}, as far as event {result.events + 1:,}."]
         elif result.verdict == "accepted":
             headline, counted_as = f"no violation found in {run}", "trace{s} accepted"
@@ -125,7 +141,7 @@ class Cases:
             told, bounds = [labelled("The trace could not be judged", problem)], []
         if bounds and spec and spec.trace:
             checked = ", ".join(spec.trace.properties)
-            bounds.append(labelled(f"Checked after each event of {spec.name}", checked))
+            bounds.append(Aside(labelled(f"Checked after each event of {spec.name}", checked)))
         judged = result.exit_code in (0, 1)
         version = clipped(result.server_version or "(version not recorded)", 60)
         base = [_server(f"PostgreSQL {version}", result.build)] if judged else []
@@ -135,12 +151,13 @@ class Cases:
             status=status_of(result.exit_code),
             headline=f"{result.spec}: {headline}" if result.spec else headline,
             counted_as=counted_as,
+            subject=subject,
             finding=[*filter(None, told)],
             output=output,
             evidence=result if judged else None,
-            reproducer=[*_trace_reproducer(result)] if judged else [],
-            advice=[f"In {run}, {clipped(advice_line(item), 400)}" for item in result.advice],
-            base=[f"{base[0]} {LINE_NUMBERS}"] if rejection else base,
+            reproducer=[*_trace_reproducer(result)] if rejection else [],
+            advice=[_advice(run, item) for item in result.advice],
+            base=[f"{base[0]} {_LINE_NUMBERS}"] if rejection else base,
             bounds=bounds,
             limits=[*limits.of_traces(spec)] if judged else [],
         )
@@ -207,7 +224,7 @@ class Cases:
             bounds=[f"{result.spec}: one run of {result.scenario} on {result.mutant}."],
         )
         if result.validation and result.validation.rejection:
-            told += _rejection(result.validation.rejection)
+            told += _rejection(result.spec, result.validation.rejection)
             case = replace(case, evidence=result.validation)
         return replace(case, finding=[*filter(None, told)])
 
@@ -229,9 +246,12 @@ class Cases:
             status=status_of(result.exit_code),
             headline=f"{result.spec}: the removal of {result.guard} is {fate}",
             counted_as=f"removed guard{{s}} {fate}",
-            finding=[*filter(None, told), *(_rejection(rejection) if rejection else [])],
+            finding=[
+                *filter(None, told),
+                *(_rejection(result.spec, rejection) if rejection else []),
+            ],
             output=output,
-            evidence=result.validation,
+            evidence=result.validation if rejection else None,
             reproducer=[Command(["pgspec", "mutants", result.spec, "--guard", result.guard])],
             base=[_server(self.postgres, result.flavour)],
         )
@@ -274,39 +294,61 @@ def error(message: str) -> Case:
 
 
 def revalidation(result: TraceVerdict) -> Iterator[Block]:
-    """How to validate a trace again, if it is still there."""
-    if result.trace != STANDARD_INPUT and (path := Path(result.trace)).is_file():
+    """How to see a trace rejected again, if it is still there."""
+    path = Path(result.trace)
+    if result.rejection and result.trace != STANDARD_INPUT and path.is_file():
         yield "This checks the recorded run again:"
         yield Command(["pgspec", "validate", Attachment(path, "the trace", packed=True)])
+
+
+def run_settings(result: TraceVerdict) -> dict[str, str]:
+    """Those of a rejected trace's server that are not the defaults."""
+    return settings.unusual(window.of(result, last=1, related=0).settings, result.server_version)
+
+
+def why_wrong(spec: str, rejection: Rejection, trace: str) -> Iterator[Block]:
+    """The step at which a `trace` goes wrong, and the rule, with no name that is the spec's."""
+    yield f"Why it is wrong: {trace} goes wrong at this step:"
+    yield Output(clipped(text.cause(spec, rejection)[1], 300))
+    yield " ".join(filter(None, _fault(rejection)))
 
 
 def _counterexample(story: Counterexample) -> Iterator[str]:
     breach, steps = story.breach, counted(max(len(story.steps) - 1, 0), "step")
     yield f"A model of it {'goes wrong' if story.loops_to is None else 'gets stuck'} in {steps}."
+    for step in story.steps:
+        if step.number == story.cause:
+            yield labelled(f"The cause is step {step.number}", step.text)
     yield breach.because or f"This does not hold: {breach.meaning}"
-    yield labelled(SYMPTOM, breach.symptom)
+    yield labelled("Settings", "; ".join(story.settings))
+    yield labelled(_SYMPTOM, breach.symptom)
     if breach.because:
-        yield labelled(f"The rule ({breach.name})", breach.meaning)
+        yield labelled("The rule", breach.meaning)
 
 
-def _rejection(rejection: Rejection) -> Iterator[str]:
-    place = [clipped(rejection.event[field], 50) for field in ("at", "proc")]
-    where = f"{_function(rejection.event)} ({', '.join(filter(None, place))})"
-    about = clipped(rejection.object or "", 50)
-    rule = labelled(f"The rule ({rejection.name})", rejection.meaning)
-    if rejection.kind == "property":
-        yield f"In a traced run, {about or 'the server'} is in a wrong state at {where}."
-        yield clipped(rejection.because, 400) or f"This does not hold: {rejection.meaning}"
-        yield labelled(SYMPTOM, rejection.symptom)
-        yield rule if rejection.because else ""
-        return
-    to = f" to {about}" if about else ""
-    yield f"In a traced run, the spec has no step for what {where} does{to}."
+def _rejection(spec: str | None, rejection: Rejection) -> Iterator[str]:
+    event, words = text.cause(spec, rejection)
+    at = f" ({clipped(event['at'], 50)})" if event["at"] else ""
+    about = f", on {clipped(rejection.object, 50)}," if rejection.object else ""
+    yield f"A traced run goes wrong{about} at event {event['seq']}{at}: {clipped(words, 200)}"
+    yield from _fault(rejection)
+    yield labelled(_SYMPTOM, rejection.symptom)
+    if rejection.kind == "no-step":
+        yield "The fault may lie with the code, with a trace point or with the spec."
+
+
+def _fault(rejection: Rejection) -> Iterator[str]:
+    yield clipped(rejection.because, 400)
     if found := rejection.mismatch:
         logged, expected = clipped(found.logged, 100), clipped(found.expected, 100)
-        yield f"It logs {found.field} = {logged}, where the spec has {expected}."
-    yield rule or f"This is false ({rejection.name}): {clipped(rejection.formula, 200)}"
-    yield "The fault may lie with the code, with a trace point or with the spec."
+        yield f"It logs {found.field} = {logged}, where the steps before it lead to {expected}."
+    yield labelled("The rule that this breaks", rejection.meaning)
+
+
+def _advice(run: str, advice: Advice) -> str:
+    times = "once" if advice.count == 1 else f"{advice.count:,} times"
+    first = _function(advice.first.event)
+    return f"In {run}, this is false {times}, first in {first}: {clipped(advice.meaning, 300)}"
 
 
 def _function(event: Event) -> str:

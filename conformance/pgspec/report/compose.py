@@ -1,15 +1,18 @@
 """Gathers the results of a command into one report."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
+
+from msgspec import structs
 
 from pgspec.proof import tiny
 from pgspec.report import cases, proofs, reproducers, reviews, suites
 from pgspec.report.digest import Block, Case, Digest, Items, Section, Status, status_of
 from pgspec.report.origin import origin
 from pgspec.report.results import Results
-from pgspec.report.words import Labelled, counted, labelled, series
+from pgspec.report.words import Aside, counted, labelled, series
 from pgspec.verdicts import Counterexample
 
 _WORST_FIRST = get_args(Status)
@@ -17,6 +20,9 @@ _WORST_FIRST = get_args(Status)
 
 def digest(results: Results) -> Digest:
     """The worst result leads. If all is well, the report counts what was checked."""
+    # Of several reviews, the worst is the one that is told.
+    reviewed = sorted(results.reviews, key=lambda review: review.exit_code or math.inf)
+    results = structs.replace(results, reviews=reviewed)
     found = sorted(_cases(results), key=lambda case: _WORST_FIRST.index(case.status))
     status = status_of(results.exit_code)
     if not found or (status != "passed" and found[0].status not in ("failed", "error")):
@@ -24,7 +30,7 @@ def digest(results: Results) -> Digest:
     troubled = [case for case in found if case.status in ("failed", "error")]
     if all(case.status == "skipped" for case in found):
         status = "skipped"
-    subject, finding = found[0].headline, found[0].finding
+    subject, finding = found[0].subject or found[0].headline, found[0].finding
     if not troubled and len(found) > 1:
         subject, finding = _all_clear(found)
     sections = [*_context(troubled[:1] or found)]
@@ -33,13 +39,13 @@ def digest(results: Results) -> Digest:
     for spec, events in results.never_seen.items():
         if events and not troubled:
             missing = labelled(f"Events of {spec} that no trace has", ", ".join(events))
-            sections.append(Section("Not checked", [Items([missing])]))
+            sections.append(Section("Not checked", [Items([Aside(missing)])]))
     sections += [section for share in results.coverage for section in suites.coverage(share)]
-    sections += [Section("Bounds", [Items([f"{pairs}."])]) for pairs in results.pairs]
-    thread = None
-    for review in results.reviews:
+    sections += [Section("Bounds", [Items([Aside(f"{pairs}.")])]) for pairs in results.pairs]
+    thread, closing = None, None
+    for review in reviewed[:1]:
         subject, thread = reviews.subject(review), review.thread
-        sections = [*reviews.sections(review)]
+        sections, closing = [*reviews.sections(review)], [*reviews.closing(review)]
         if status in ("passed", "skipped"):
             finding = reviews.all_clear(review)
     if advice := _unique(line for case in found for line in case.advice):
@@ -53,6 +59,8 @@ def digest(results: Results) -> Digest:
         sections=_merged(sections),
         signature=_signature(results) + ("" if troubled or proved else " It is not a proof."),
         thread=thread,
+        closing=closing,
+        measures=[measure for review in reviewed for measure in reviews.measures(review)],
     )
 
 
@@ -100,7 +108,7 @@ def _context(found: Sequence[Case]) -> Iterator[Section]:
     if base := _unique(line for case in found for line in case.base):
         yield Section("Base", [Items(base)])
     if bounds := _unique(line for case in claims for line in case.bounds):
-        bounds.sort(key=lambda line: isinstance(line, Labelled))  # lists of properties go last
+        bounds.sort(key=lambda line: isinstance(line, Aside))  # lists of properties go last
         yield Section("Bounds", [Items(bounds)])
     yield from (section for case in found for section in case.limits)
 
@@ -111,15 +119,15 @@ def _refuted(case: Case) -> bool:
 
 def _merged(sections: Iterable[Section]) -> list[Section]:
     """Sections of one title become one, whose list has no item twice."""
-    titled: dict[str, list[Block]] = {}
+    titled: dict[tuple[str, bool], list[Block]] = {}
     for section in sections:
-        blocks = titled.setdefault(section.title, [])
+        blocks = titled.setdefault((section.title, section.is_small_print), [])
         for block in section.blocks:
             if blocks and isinstance(block, Items) and isinstance(last := blocks[-1], Items):
                 blocks[-1] = Items(_unique([*last.items, *block.items]))
             else:
                 blocks.append(block)
-    return [Section(title, blocks) for title, blocks in titled.items()]
+    return [Section(title, blocks, small) for (title, small), blocks in titled.items()]
 
 
 def _signature(results: Results) -> str:

@@ -27,6 +27,11 @@ class Items:
     items: Sequence[str]
     numbered: bool = False
 
+    def first(self, most: int) -> "Items":
+        """So many of them, and a count of the rest."""
+        more = len(self.items) - most
+        return Items([*self.items[:most], f"And {more:,} more."]) if more > 1 else self
+
 
 @dataclass(frozen=True)
 class Output:
@@ -42,15 +47,23 @@ class Command:
     words: Sequence[str | Attachment]
 
 
-Block = str | Items | Output | Command
+@dataclass(frozen=True)
+class Diff:
+    """The lines of a hunk, each of which begins with a space, - or +."""
+
+    lines: Sequence[str]
+
+
+Block = str | Items | Output | Command | Diff
 
 
 @dataclass(frozen=True)
 class Section:
-    """Paragraphs and other blocks under a title."""
+    """Paragraphs and other blocks under a title. The mail of a pass has no small print."""
 
     title: str
     blocks: Sequence[Block]
+    is_small_print: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +71,8 @@ class Case:
     """One result.
 
     `finding` has sentences, the weightiest first. `counted_as` is what a summary counts it as,
-    with "{s}" for the plural. `limits` say what a check of this kind cannot see.
+    with "{s}" for the plural. `limits` say what a check of this kind cannot see. `subject` is the
+    `headline` without the spec's names. A mail has a table of the evidence if it is `tabled`.
     """
 
     group: str
@@ -66,9 +80,13 @@ class Case:
     status: Status
     headline: str
     counted_as: str
+    subject: str = ""
     finding: Sequence[str] = ()
+    hunks: Sequence[Block] = ()
+    explanation: Sequence[Block] = ()
     output: str = ""
     evidence: Counterexample | TraceVerdict | None = None
+    tabled: bool = True
     reproducer: Sequence[Block] = ()
     advice: Sequence[str] = ()
     base: Sequence[str] = ()
@@ -77,9 +95,21 @@ class Case:
     seconds: float = 0.0
 
 
+@dataclass(frozen=True)
+class Measure:
+    """A figure that is neither right nor wrong."""
+
+    group: str
+    name: str
+    value: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Digest:
-    """A whole report. `cases` begin with the worst, and `finding` opens the mail."""
+    """A whole report. `cases` begin with the worst, and `finding` opens the mail.
+
+    A mail that has a `closing` tells at most the first case, and has that in place of `sections`.
+    """
 
     subject: str
     status: Status
@@ -88,6 +118,8 @@ class Digest:
     sections: Sequence[Section]
     signature: str
     thread: Thread | None = None
+    closing: Sequence[Block | Section] | None = None
+    measures: Sequence[Measure] = ()
 
 
 def status_of(exit_code: int) -> Status:

@@ -15,9 +15,14 @@ def document(digest: Digest) -> bytes:
     """A test suite for each spec, and a test case for each result."""
     root = ElementTree.Element("testsuites", _counts("pgspec", digest.cases))
     del root.attrib["skipped"]  # Jenkins's schema has it on each suite only
-    for group in sorted({case.group for case in digest.cases}):
+    for group in sorted({case.group for case in digest.cases} | {m.group for m in digest.measures}):
         cases = [case for case in digest.cases if case.group == group]
         suite = ElementTree.SubElement(root, "testsuite", _counts(group, cases))
+        if measures := [measure for measure in digest.measures if measure.group == group]:
+            properties = ElementTree.SubElement(suite, "properties")
+            for measure in measures:
+                pair = {"name": printable(measure.name), "value": f"{measure.value:.15g}"}
+                ElementTree.SubElement(properties, "property", pair)
         named: Counter[str] = Counter()
         for case in cases:
             # Readers take two cases of one name for one.

@@ -1,21 +1,23 @@
 """What a spec assumes and leaves out, in the words of its module's opening comment."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from pgspec import layout
+from pgspec.explain.story import mentions
 from pgspec.manifest import Spec
 from pgspec.report.digest import Items, Section
 
 _ONE_RUN = "Any order of events that these runs did not take; liveness; memory ordering."
 
 
-def of_model(spec: Spec) -> Iterator[Section]:
-    """From specs/<Spec>.tla."""
+def of_model(spec: Spec, unused_terms: Sequence[str] = ()) -> Iterator[Section]:
+    """From specs/<Spec>.tla, less what is about parts that a story does not have."""
     for heading, title in (("Assumed", "assumes"), ("Left out", "leaves out")):
-        if items := _listed_under(heading, spec.name):
-            yield Section(f"The model of {spec.name} {title}", [Items(items)])
+        listed = _listed_under(heading, spec.name)
+        if items := [item for item in listed if not mentions(item, unused_terms)]:
+            yield Section(f"The model of {spec.name} {title}", [Items(items)], is_small_print=True)
 
 
 def of_traces(spec: Spec | None) -> Iterator[Section]:
@@ -24,7 +26,7 @@ def of_traces(spec: Spec | None) -> Iterator[Section]:
     if spec and spec.trace:
         for heading, title in (("Assumed", "assume"), ("Left out", "leave out")):
             if items := _listed_under(heading, spec.trace.module):
-                yield Section(f"Traces of {spec.name} {title}", [Items(items)])
+                yield Section(f"Traces of {spec.name} {title}", [Items(items)], is_small_print=True)
 
 
 def _listed_under(heading: str, module: str) -> list[str]:

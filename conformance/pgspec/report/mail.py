@@ -6,16 +6,17 @@ from email import policy
 from email.message import EmailMessage
 from pathlib import Path
 
-from pgspec.explain.text import printable
+from pgspec.explain.text import cause, printable
 from pgspec.report import attachments, compose, plain, table, timeline, window
 from pgspec.report.digest import Attachment, Block, Case, Command, Digest, Items, Output, Section
-from pgspec.report.words import clipped, counted
+from pgspec.report.words import Aside, clipped, counted
 from pgspec.verdicts import Counterexample, TraceVerdict
 
 FINDING_LINES = 5
 EVENTS = 12
 
 _OTHERS_TOLD = 3
+_ITEMS_OF_A_PASS = 4
 _SENTENCES_OF_OTHERS = 3
 _MESSAGE_ID = re.compile(r"<[!-;=?A-~]{1,200}@[!-;=?A-~]{1,200}>")
 # Folding would encode a long Message-ID, and the reply would leave its thread.
@@ -78,15 +79,18 @@ class _Draft:
     def paragraphs(self, digest: Digest) -> Iterator[Iterable[str]]:
         yield from _finding(digest.finding)
         first, *others = digest.cases
-        if first.status in ("failed", "error") or not others:
+        troubled = first.status in ("failed", "error")
+        in_full = troubled or (not others and digest.closing is None)
+        if in_full:
             yield from self.in_full(first)
+        if digest.closing is not None:
+            yield from self._parts(digest.closing)
         else:
-            others.insert(0, first)
-        yield from self._section(Section("Also found", [*_others(others, digest.finding)]))
-        if first.status in ("failed", "error") and any(c.status == "passed" for c in others):
-            yield plain.wrapped(f"In all: {compose.tally(digest.cases)}.")
-        for section in digest.sections:
-            yield from self._section(section)
+            rest = others if in_full else digest.cases
+            yield from self._section(Section("Also found", [*_others(rest, digest.finding)]))
+            if troubled and any(case.status == "passed" for case in others):
+                yield plain.wrapped(f"In all: {compose.tally(digest.cases)}.")
+            yield from self._parts(digest.sections if troubled else _abridged(digest.sections))
         if self.enclosed:
             listed = Items([f"{item.name}: {item.about}." for item in self.enclosed.values()])
             yield from self._section(Section("Attachments", [listed]))
@@ -94,29 +98,38 @@ class _Draft:
 
     def in_full(self, case: Case) -> Iterator[Iterable[str]]:
         yield self._block(Output(case.output))
+        yield from self._parts([*case.hunks, *case.explanation])
         if isinstance(case.evidence, Counterexample):
             yield from _counterexample(case.evidence)
-        elif verdict := case.evidence:
+        elif (verdict := case.evidence) and verdict.rejection and case.tabled:
             shown = window.of(verdict, last=0, related=EVENTS)
             if shown.problem:
                 self._unsound.add(Path(verdict.trace))
-            if verdict.rejection:
-                yield from _rejected_run(verdict, shown)
-        yield from self._section(Section("Reproducer", case.reproducer))
+            yield from _rejected_run(verdict, shown)
+        if case.status != "passed":
+            yield from self._section(Section("Reproducer", case.reproducer))
+
+    def _parts(self, parts: Iterable[Block | Section]) -> Iterator[list[str]]:
+        for part in parts:
+            if isinstance(part, Section):
+                yield from self._section(part)
+            else:
+                yield from map(self._block, _for_strangers([part]))
 
     def _section(self, section: Section) -> Iterator[list[str]]:
         """The title stands directly above the first block, and commands under one another."""
-        match section.blocks:
+        blocks = [*_for_strangers(section.blocks)]
+        match blocks:
             case [Items([only], False)]:
                 yield plain.wrapped(f"{section.title}: {only}")
                 return
         lines = plain.wrapped(f"{section.title}:")
-        for position, block in enumerate(section.blocks):
-            earlier = section.blocks[position - 1]
+        for position, block in enumerate(blocks):
+            earlier = blocks[position - 1]
             if position and not (isinstance(block, Command) and isinstance(earlier, Command)):
                 lines.append("")
             lines += self._block(block)
-        if section.blocks:
+        if blocks:
             yield lines
 
     def _block(self, block: Block) -> list[str]:
@@ -132,8 +145,26 @@ class _Draft:
         return self.enclosed[attachment].name
 
 
-def _finding(sentences: Sequence[str]) -> Iterator[list[str]]:
+def _for_strangers(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        if isinstance(block, Items):
+            items = [item for item in block.items if not isinstance(item, Aside)]
+            yield from [Items(items, block.numbered)] if items else []
+        elif not isinstance(block, Aside):
+            yield block
+
+
+def _abridged(sections: Iterable[Section]) -> Iterator[Section]:
+    for section in sections:
+        if not section.is_small_print:
+            blocks = _for_strangers(section.blocks)
+            cut = [b.first(_ITEMS_OF_A_PASS) if isinstance(b, Items) else b for b in blocks]
+            yield Section(section.title, cut)
+
+
+def _finding(told: Sequence[str]) -> Iterator[list[str]]:
     """As many sentences as fit in the first lines, and then the rest."""
+    sentences = [line for line in told if not isinstance(line, Aside)]
     fitting = len(sentences)
     while fitting > 1 and len(plain.wrapped(" ".join(sentences[:fitting]))) > FINDING_LINES:
         fitting -= 1
@@ -151,9 +182,12 @@ def _others(cases: Sequence[Case], said: Sequence[str]) -> Iterator[Block]:
     told = []
     for case in notable[:_OTHERS_TOLD]:
         news = [line for line in case.finding if line not in said] or [f"See {case.name}."]
-        headline = [] if case.headline in news[0] else [f"{case.headline}."]
+        headline = [] if case.subject or case.headline in news[0] else [f"{case.headline}."]
         told.append(" ".join([*headline, *news[:_SENTENCES_OF_OTHERS]]))
-    told += [f"{case.headline} ({clipped(case.name, 80)})." for case in notable[_OTHERS_TOLD:]]
+    told += [
+        f"{case.subject or case.headline} ({clipped(case.name, 80)})."
+        for case in notable[_OTHERS_TOLD:]
+    ]
     if told:
         yield Items(told)
 
@@ -169,7 +203,7 @@ def _counterexample(story: Counterexample) -> Iterator[Iterable[str]]:
     for what, (number, value) in latest.items():
         if what not in state and number:
             notes.setdefault(number, []).append(f"{what}: {value}")
-    yield table.lines(rows, notes, last if story.loops_to is None else None)
+    yield table.lines(rows, notes, last if story.loops_to is None else None, story.cause)
     title = f"After step {last}:"
     if story.loops_to == last:
         title = f"After step {last}, nothing changes any more:"
@@ -190,10 +224,10 @@ def _rejected_run(verdict: TraceVerdict, shown: window.Window) -> Iterator[Itera
     for row in rows:
         if row.event and row.event["func"]:
             row.text = f"{clipped(row.event['func'], 50)}: {row.text}"
-    yield table.lines(rows, {}, rows[-1].number)
+    yield table.lines(rows, {}, rows[-1].number, cause(verdict.spec, rejection)[0]["seq"])
     when = "after" if rejection.kind == "property" else "before"
     state = [f"{line.what}: {line.after}" for line in rejection.state]
-    yield _state(f"The spec's state {when} event {rows[-1].number}:", state)
+    yield _state(f"The state {when} event {rows[-1].number}:", state)
 
 
 def _state(title: str, lines: list[str]) -> list[str]:

@@ -86,6 +86,7 @@ def _of_counterexample(case: Case, story: Counterexample) -> dict[str, Any] | No
         "note": f"A behaviour of the model, in {counted(len(rows) - 1, 'step')}.",
         "failure": failure,
         "loopsTo": story.loops_to,
+        "cause": story.cause,
     }
     return _packed(rows) | facts if rows else None
 
@@ -119,6 +120,7 @@ def _of_window(
             field = mismatch.field
             values = {f"{field}, expected": mismatch.expected, f"{field}, logged": mismatch.logged}
         facts["focus"] = rejection.object
+        facts["cause"] = text.cause(verdict.spec, rejection)[0]["seq"]
         facts["failure"] = {
             "title": f"Breaks {rejection.name}" if broken else f"No step: {rejection.name} fails",
             "rule": rejection.meaning,

@@ -3,16 +3,17 @@
 import shlex
 import textwrap
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from pgspec.explain.text import printable
-from pgspec.report.digest import Attachment, Block, Command, Items, Output
+from pgspec.report.digest import Attachment, Block, Command, Diff, Items, Output
 from pgspec.report.words import clipped
 
 WIDTH = 72
 LONGEST_OUTPUT = 25
 LONGEST_LIST = 40
 
+_TAB = 4
 # Follows each character that takes two columns, while lines are measured.
 _FILLER = "\0"
 
@@ -49,10 +50,26 @@ def block(part: Block, name_of: Callable[[Attachment], str]) -> Iterator[str]:
             yield from wrapped(clipped(line, 600), "    ", "      ")
         if len(lines) > LONGEST_OUTPUT:
             yield f"    [{len(lines) - LONGEST_OUTPUT:,} more lines]"
+    elif isinstance(part, Diff):
+        yield from _diff(part.lines)
     elif isinstance(part, Command):
         yield from _command([w if isinstance(w, str) else name_of(w) for w in part.words])
     else:
         yield from wrapped(part)
+
+
+def _diff(lines: Sequence[str]) -> Iterator[str]:
+    """It is indented, so that no program takes it for a patch. The code's own margin goes."""
+    shown = lines[:LONGEST_OUTPUT]
+    code = [printable(line[1:600].expandtabs(_TAB).rstrip()) for line in shown]
+    margin = min((len(line) - len(line.lstrip()) for line in code if line), default=0)
+    for line, text in zip(shown, code, strict=True):
+        start = f"  {line[0] if line.startswith(('+', '-')) else ' '} "
+        indent = start + " " * min(len(text) - len(text.lstrip()) - margin, WIDTH // 2)
+        whole = (start + text[margin:]).rstrip()
+        yield from [whole] if columns(whole) <= WIDTH else wrapped(text, indent, f"{indent}    ")
+    if len(lines) > len(shown):
+        yield f"    [{len(lines) - len(shown):,} more lines]"
 
 
 def _command(words: list[str]) -> Iterator[str]:

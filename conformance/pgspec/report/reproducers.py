@@ -4,38 +4,55 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from pgspec.explain import story
 from pgspec.generate import Reproduction
+from pgspec.report import settings
+from pgspec.report.cases import why_wrong
 from pgspec.report.digest import Attachment, Block, Case, Command, Items, Output, status_of
-from pgspec.report.words import clipped, counted, sentence
+from pgspec.report.words import Aside, clipped, counted, labelled, sentence
 from pgspec.review.verdict import Reproducer
 
-_FATES = {"fails": "fails", "passes": "passes", "not-run": "was not run"}
+_LOSS = "What a user loses"
+_LOSSES = {"died": "The server dies.", "hung": "The server hangs."}
 _SUITE, _TEST = "src/test/recovery", "t/099_review.pl"
 _INJECTION_POINTS = "injection_points"
 _FAILED_CHECK = re.compile(r"^ *not ok \d+ - (.+)", re.MULTILINE)
 
 
-def is_confirmed(reproducer: Reproducer) -> bool:
-    """Whether there is a test that tells the patches from the base."""
-    fates = reproducer.with_patch, reproducer.without_patch
-    return reproducer.test is not None and fates == ("fails", "passes")
-
-
-def confirmation(reproducer: Reproducer) -> str:
+def confirmation(reproducer: Reproducer, patches: str = "the patches") -> str:
     """That the test tells the patches from the base, and which of its checks does."""
     check = _FAILED_CHECK.search(reproducer.output)
-    named = f' (it checks that "{clipped(check[1], 90)}")' if check else ""
-    return f"A TAP test fails with the patches and passes without them{named}."
+    claim = check[1] if check else reproducer.claim
+    named = f" It checks that {clipped(claim, 120)}." if claim else ""
+    them = "them" if patches.endswith("es") else "it"
+    return f"A TAP test fails with {patches} and passes without {them}.{named}"
+
+
+def explanation(reproducer: Reproducer, spec: str) -> Iterator[Block]:
+    """Why a confirmed test fails, the settings that this takes, and what it costs a user."""
+    if rejection := reproducer.validation.rejection if reproducer.validation else None:
+        yield from why_wrong(spec, rejection, "A trace of the test's steps")
+    if reproducer.settings:
+        title = "Settings needed" if reproducer.minimal else "Settings, perhaps not all needed"
+        these = "these" if len(reproducer.settings) > 1 else "this"
+        yield labelled(
+            title, f"{settings.listed(reproducer.settings)}. The test sets {these} itself"
+        )
+    elif reproducer.settings is not None:
+        yield "It fails with the default settings."
+    teller = story.of_traces(spec)
+    meaning = teller.loss(reproducer.check) if teller else ""
+    yield from filter(None, [labelled(_LOSS, meaning or _LOSSES.get(reproducer.check, ""))])
 
 
 def case(result: Reproduction, postgres: str) -> Case:
     """One search for a reproducer. Finding none is no verdict."""
     found = result.reproducer
     origin = f"{result.origin} of {result.spec}"
-    if confirmed := is_confirmed(found):
+    if confirmed := found.is_confirmed:
         told = [
             confirmation(found),
-            f"It takes {counted(len(found.steps), 'step')}, and comes from {origin}.",
+            Aside(f"It takes {counted(len(found.steps), 'step')}, and comes from {origin}."),
         ]
     else:
         told = [f"From {origin}, no test was found that fails only with the patches."]
@@ -44,38 +61,40 @@ def case(result: Reproduction, postgres: str) -> Case:
         name=result.origin,
         status=status_of(result.exit_code),
         headline=f"{result.spec}: {'a' if confirmed else 'no'} failing test for {result.origin}",
+        subject="A TAP test that fails only with the patches" if confirmed else "",
         counted_as="failing test" if confirmed else "case{s} with no test",
         finding=told,
+        explanation=[*explanation(found, result.spec)] if confirmed else [],
         reproducer=[*blocks(found)],
         base=[f"The spec {result.spec}, written for {postgres}."],
     )
 
 
-def blocks(reproducer: Reproducer) -> Iterator[Block]:
-    """The steps, how to run the test, and what it printed."""
+def steps(reproducer: Reproducer) -> Iterator[Block]:
+    """The shortest failing scenario that was found."""
     if reproducer.steps:
-        yield "The shortest failing scenario that was found:"
         yield Items(reproducer.steps, numbered=True)
-    if reproducer.note:
-        yield sentence(reproducer.note)
+
+
+def blocks(reproducer: Reproducer, patches: str = "the patches") -> Iterator[Block]:
+    """The steps, how to run the test, and what it printed."""
+    yield from steps(reproducer)
     if reproducer.test:
         test = Path(reproducer.test)
         extensions = _extensions(test)
         options = "--enable-tap-tests"
         options += " --enable-injection-points" if _INJECTION_POINTS in extensions else ""
-        with_, without = _FATES[reproducer.with_patch], _FATES[reproducer.without_patch]
-        yield (
-            f"The TAP test needs no tracing. It {with_} with the patches, and {without} without "
-            f"them. In a tree configured with {options}:"
-        )
+        yield f"The test needs no tracing. In a tree configured with {options}:"
         yield Command(["cp", Attachment(test, "the TAP test"), f"{_SUITE}/{_TEST}"])
         folders = " ".join(map(_folder, extensions))
         extra = [f"EXTRA_INSTALL={folders}"] if folders else []
         yield Command(["make", "-C", _SUITE, "check", f"PROVE_TESTS={_TEST}", *extra])
     if reproducer.output:
-        yield "With the patches it prints:"
+        yield f"With {patches} it prints:"
         check = _FAILED_CHECK.search(reproducer.output)
         yield Output(reproducer.output[check.start() if check else 0 :])
+    if reproducer.note:
+        yield sentence(reproducer.note)
 
 
 def _extensions(test: Path) -> list[str]:

@@ -1,27 +1,37 @@
 """Puts the review of a patch into the words of a report."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pgspec.report import limits, reproducers
-from pgspec.report.cases import LINE_NUMBERS, SYMPTOM, Cases, error, revalidation, spec_named
-from pgspec.report.digest import Case, Items, Section
+from pgspec.report import findings, limits, settings
+from pgspec.report.cases import Cases, error, spec_named
+from pgspec.report.digest import Block, Case, Items, Measure, Section
+from pgspec.report.findings import patches_of
 from pgspec.report.words import clipped, counted, labelled, series
-from pgspec.review.verdict import Finding, Reproducer, Review, Run, Touched, Unchecked, Unseen
+from pgspec.review.verdict import Count, Misfit, Review, Run, Touched, Unchecked, Unseen
 from pgspec.toolchain.series import TRACE
-from pgspec.verdicts import TraceVerdict
+
+_MOST_IN_MAIL = 4
+_NO_SPEC = "the patches change no code that a spec describes"
 
 
 def cases(review: Review, worded: Cases) -> Iterator[Case]:
-    """The findings, the runs that are part of none, and as skipped what was not checked."""
-    yield from (_finding(finding, worded) for finding in review.findings)
-    if review.verdict == "no-verdict" and review.problem:
+    """The findings, with a test first; the runs that are part of none; and what was not checked."""
+    ordered = sorted(review.findings, key=lambda finding: not finding.test)
+    yield from (findings.case(finding, review, worded) for finding in ordered)
+    if review.verdict in ("no-verdict", "refused") and review.problem:
         yield error(review.problem)
     yield from (_run(run, worded) for run in review.runs if run.outcome != "failed")
+    for test in review.tests:
+        case = replace(worded.test(test), group="Tests of the patches", reproducer=[], base=[])
+        # If a failure is held against the patches, then a finding says so.
+        yield replace(case, status="skipped") if test.verdict == "failed" else case
     gaps = [(_place(code), _unchecked(code)) for code in review.unchecked]
     gaps += [(unseen.what, _unseen(unseen)) for unseen in review.unseen]
-    if review.verdict == "unchecked":
-        gaps.insert(0, ("the patches", "The patches change no code that a spec describes."))
+    gaps += [(f"trace point {misfit.probe}", _misfit(misfit)) for misfit in review.misfits]
+    if review.verdict in ("unchecked", "ready"):
+        gaps.insert(0, ("the patches", all_clear(review)[0]))
     for name, why in gaps:
         yield Case(
             group="Not checked",
@@ -44,34 +54,56 @@ def subject(review: Review) -> str:
 
 def all_clear(review: Review) -> list[str]:
     """The finding of a review that holds nothing against the patches."""
+    patches = patches_of(review)
     if review.verdict == "unchecked":
-        return ["Nothing was checked: the patches change no code that a spec describes."]
-    bounds, passed = review.bounds, sum(run.outcome == "passed" for run in review.runs)
-    specs = series(touched.spec for touched in _exercised(review))
-    told = [
-        f"No fault of the patches was found in {counted(len(review.runs), 'run')} of a real "
-        f"server, whose {counted(bounds.events, 'traced event')} were checked against {specs}."
-    ]
-    if passed < len(review.runs):
+        return [f"Nothing was checked: {_NO_SPEC}."]
+    if review.verdict == "ready":
+        return [f"Nothing was built or run: this was a dry run, which could apply {patches}."]
+    ran = [run for run in review.runs if run.outcome != "skipped"]
+    passed = sum(run.outcome == "passed" for run in ran)
+    told = [f"No fault of {patches} was found in {counted(len(ran), 'run')} of a real server."]
+    if passed < len(ran):
         told.append(f"Of these runs, {passed} passed.")
-    if old := sum(finding.already_there for finding in review.findings):
-        told.append(f"The base shows {counted(old, 'fault')} without the patches too.")
-    if bounds.changed_lines:
+    if review.bounds.changed_lines:
         told.append(_reached(review))
-    return told + [_unseen(unseen) for unseen in review.unseen]
+    if old := sum(finding.already_there for finding in review.findings):
+        told.append(f"The base shows {counted(old, 'fault')} without {patches} too.")
+    return told
+
+
+def closing(review: Review) -> Iterator[Block | Section]:
+    """What a mail says after its finding. The page has the rest."""
+    if review.verdict == "ok":
+        about = [touched.summary.rstrip(".") for touched in _exercised(review) if touched.summary]
+        title = f"Their {counted(review.bounds.events, 'traced event')} fit my model of"
+        yield Section(title, [Items([f"{summary}." for summary in about])] if about else [])
+        yield " ".join([*_settings(review), *_own_tests(review)])
+        changed = [_count(count) for count in review.counts if count.base != count.patched]
+        yield from _briefly(f"Counts, without {patches_of(review)} and with", changed)
+        if review.counts and not changed:
+            yield f"No count changes: {series(dict.fromkeys(c.name for c in review.counts))}."
+    elif (faults := sum(not finding.already_there for finding in review.findings)) > 1:
+        yield f"I found {counted(faults - 1, 'other fault')}, which this mail leaves out."
+    if review.verdict in ("ok", "no-verdict", "ready"):
+        gaps = [*map(_unseen, review.unseen)]
+        gaps += dict.fromkeys(misfit.cost for misfit in review.misfits)
+        gaps += map(_unchecked, review.unchecked)
+        if skipped := sum(run.outcome == "skipped" for run in review.runs):
+            gaps.append(f"{counted(skipped, 'scenario')} that this server cannot run.")
+        yield from _briefly("Not checked", gaps)
+    names = series((clipped(patch.name, 200) for patch in review.patches), _MOST_IN_MAIL)
+    yield labelled(
+        "Patches" if review.patches[1:] else "Patch", f"{names or 'none'}. Base: {_base(review)}"
+    )
 
 
 def sections(review: Review) -> Iterator[Section]:
     """What was reviewed, on what, how far, and what was not."""
-    base, bounds = review.base, review.bounds
-    commit = f", commit {clipped(base.commit, 40)}" if base.commit else ""
-    tree = "A source tree of PostgreSQL" if base.source else "PostgreSQL"
-    features = [name for name in base.series if name != TRACE]
-    ours = "trace points" + (f" and its series {series(features)}" if features else "")
-    applied = f"{tree} {base.version}{commit}, with pgspec's {ours}, and these patches:"
-    patches = [clipped(patch.name, 200) for patch in review.patches]
-    located = any(finding.kind != "misbehaved" for finding in review.findings)
-    yield Section("Base", [applied, Items(patches), *([LINE_NUMBERS] if located else [])])
+    bounds = review.bounds
+    patches = Items([clipped(patch.name, 200) for patch in review.patches])
+    located = _features(review) and any(finding.rejected for finding in review.findings)
+    moved = ["The line of an event counts with that series applied."] if located else []
+    yield Section("Base", [f"{_base(review)}, and these patches:", patches, *moved])
     if review.runs:
         tried = [
             f"{counted(bounds.written_scenarios, 'written scenario')} and "
@@ -79,6 +111,7 @@ def sections(review: Review) -> Iterator[Section]:
             f"{bounds.budget_seconds:.0f} s), with {counted(bounds.events, 'event')} in all."
         ]
         tried += [_reached(review)] if bounds.changed_lines else []
+        tried += [*_settings(review), *_own_tests(review)]
         tried += [
             labelled(f"Checked after each event of {touched.spec}", ", ".join(touched.properties))
             for touched in _exercised(review)
@@ -90,7 +123,14 @@ def sections(review: Review) -> Iterator[Section]:
             if touched not in _exercised(review)
         ]
         yield Section("Bounds", [Items(tried)])
-    if gaps := [*map(_unseen, review.unseen), *map(_unchecked, review.unchecked)]:
+    elif review.specs:
+        why = [labelled(touched.spec, "; ".join(touched.because)) for touched in review.specs]
+        yield Section("Specs that the patches touch", [Items(why)])
+    if review.counts:
+        title = f"Counts, without {patches_of(review)} and with"
+        yield Section(title, [Items([*map(_count, review.counts)])])
+    gaps = [*map(_unseen, review.unseen), *map(_misfit, review.misfits)]
+    if gaps := [*gaps, *map(_unchecked, review.unchecked)]:
         yield Section("Not checked", [Items(gaps)])
     for touched in _exercised(review):
         yield from limits.of_traces(None if touched.left_out else spec_named(touched.spec))
@@ -100,9 +140,36 @@ def sections(review: Review) -> Iterator[Section]:
         yield Section("Notes", [Items(review.notes)])
 
 
+def measures(review: Review) -> Iterator[Measure]:
+    """Each count, on the base and with the patches."""
+    for count in review.counts:
+        name = (
+            f"{count.name} with {settings.listed(count.settings)}" if count.settings else count.name
+        )
+        yield Measure(count.spec, f"{name}, base", count.base)
+        yield Measure(count.spec, f"{name}, patched", count.patched)
+
+
+def _briefly(title: str, items: list[str]) -> Iterator[Section]:
+    if items:
+        yield Section(title, [Items(items).first(_MOST_IN_MAIL)])
+
+
+def _features(review: Review) -> list[str]:
+    return [name for name in review.base.series if name != TRACE]
+
+
+def _base(review: Review) -> str:
+    base, features = review.base, _features(review)
+    commit = f" at commit {clipped(base.commit, 40)}" if base.commit else ""
+    tree = "A source tree of PostgreSQL" if base.source and not commit else "PostgreSQL"
+    ours = f" and its series {series(features)}" if features else ""
+    return f"{tree} {clipped(base.version, 40)}{commit} with pgspec's trace points{ours}"
+
+
 def _exercised(review: Review) -> list[Touched]:
     """A review that stops at a finding may not come to every spec that the patches touch."""
-    ran = {run.spec for run in review.runs}
+    ran = {run.spec for run in review.runs if run.outcome != "skipped"}
     return [touched for touched in review.specs if touched.spec in ran]
 
 
@@ -116,48 +183,29 @@ def _run(run: Run, worded: Cases) -> Case:
     if run.outcome == "no-verdict":
         # If it leaves the review without a verdict, then the review's own problem says so.
         case = replace(case, status="skipped", counted_as="run{s} with no verdict")
-    return replace(case, name=run.scenario, reproducer=[], base=[], bounds=[], limits=[])
+    elif run.outcome == "skipped":
+        case = replace(case, status="skipped", counted_as="scenario{s} skipped")
+    name = f"{run.scenario} with {settings.listed(run.settings)}" if run.settings else run.scenario
+    return replace(case, name=name, reproducer=[], base=[], bounds=[], limits=[])
 
 
-def _finding(finding: Finding, worded: Cases) -> Case:
-    run = finding.run
-    if finding.kind != "misbehaved" and run.validation:
-        case = worded.trace(run.validation)
-    else:
-        case = replace(worded.recording(run.recording), evidence=_judged(run))
-    told = list(case.finding)
-    reproducer = finding.reproducer or Reproducer()
-    if finding.already_there:
-        told.insert(0, "This is there without the patches too, and is not held against them.")
-    elif reproducers.is_confirmed(reproducer):
-        # What the test saw takes the place of what was to be expected.
-        told = [line for line in told if not line.startswith(SYMPTOM)]
-        told.insert(0, reproducers.confirmation(reproducer))
-    elif finding.on_base and finding.on_base.outcome == "passed":
-        told.insert(2, "Without the patches, the same scenario passes.")
-    if finding.also_in:
-        told.append(labelled("The same fault shows in", series(finding.also_in, 5)))
-    blocks = [*reproducers.blocks(reproducer)]
-    if not reproducer.steps:
-        blocks.insert(0, labelled(f"Scenario {run.scenario}", run.summary or "it has no summary"))
-    if not reproducer.test and (trace := _judged(run)):
-        blocks += revalidation(trace)
-    return replace(
-        case,
-        name=f"{run.scenario}: {finding.name}",
-        status="skipped" if finding.already_there else "failed",
-        headline=case.headline + (", in the base too" if finding.already_there else ""),
-        counted_as="fault{s} of the base" if finding.already_there else "finding",
-        finding=told,
-        reproducer=blocks,
-        base=[],
-        bounds=[],
-        limits=[],
-    )
+def _settings(review: Review) -> Iterator[str]:
+    ran = (run for run in review.runs if run.settings and run.outcome != "skipped")
+    for used, runs in Counter(settings.listed(run.settings) for run in ran).items():
+        yield f"{counted(runs, 'run')} had {used}."
 
 
-def _judged(run: Run) -> TraceVerdict | None:
-    return run.validation if run.validation and run.validation.exit_code in (0, 1) else None
+def _own_tests(review: Review) -> Iterator[str]:
+    if fates := Counter(test.verdict for test in review.tests):
+        told = series(f"{number:,} {fate}" for fate, number in fates.items())
+        yield f"TAP tests that come with {patches_of(review)}: {told}."
+
+
+def _count(count: Count) -> str:
+    base, patched = (f"{n:,.2f}".rstrip("0").rstrip(".") for n in (count.base, count.patched))
+    used = f", with {settings.listed(count.settings)}" if count.settings else ""
+    over = counted(count.scenarios, "scenario")
+    return labelled(count.name, f"{base} -> {patched} in {over}{used}")
 
 
 def _reached(review: Review) -> str:
@@ -179,3 +227,9 @@ def _unchecked(code: Unchecked) -> str:
 def _unseen(unseen: Unseen) -> str:
     evidence = f" ({series(unseen.evidence, 4)})" if unseen.evidence else ""
     return f"Not seen, as it emits no events: {unseen.what.rstrip('.')}{evidence}."
+
+
+def _misfit(misfit: Misfit) -> str:
+    whose = ", on the base too" if misfit.in_base else ""
+    why = labelled(f"The trace point {misfit.probe} does not fit{whose}", misfit.why)
+    return f"{why} {labelled('The cost', misfit.cost)}".strip()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pgspec.report.digest import Case, Items, Section, status_of
-from pgspec.report.words import clipped, counted, labelled
+from pgspec.report.words import Aside, clipped, counted, labelled
 from pgspec.suite.results import Coverage, LogMatch, Unvalidated
 
 
@@ -46,6 +46,6 @@ def coverage(result: Coverage) -> Iterator[Section]:
         for settings, count in result.sampled.items()
     ]
     if cases := ", ".join(result.cases_never_seen):
-        gaps.append(labelled(f"Cases of {result.spec} that no trace has", cases))
+        gaps.append(Aside(labelled(f"Cases of {result.spec} that no trace has", cases)))
     if gaps:
         yield Section("Not checked", [Items(gaps)])

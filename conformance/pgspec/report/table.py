@@ -16,8 +16,10 @@ _LONGEST_NAME = 40
 _LONGEST_CELL = 300
 
 
-def lines(rows: list[Row], notes: dict[int, list[str]], failed: int | None) -> Iterator[str]:
-    """`notes` go under the rows of these numbers, and the `failed` row is marked."""
+def lines(
+    rows: list[Row], notes: dict[int, list[str]], failed: int | None, cause: int | None = None
+) -> Iterator[str]:
+    """`notes` go under the rows of these numbers. The `failed` row and its `cause` are marked."""
     lanes = timeline.lanes(rows)
     names = [printable(clipped(lane, _LONGEST_NAME)) for lane in lanes]
     margin = max(len(str(row.number)) for row in rows) + 4
@@ -44,7 +46,7 @@ def lines(rows: list[Row], notes: dict[int, list[str]], failed: int | None) -> I
         cell = plain.wrapped(clipped(said, _LONGEST_CELL), left, left, edge) or [left]
         for note in notes.get(row.number, []):
             cell += plain.wrapped(f"[{clipped(note, _LONGEST_CELL)}]", left, left + " ", edge)
-        mark = "=>" if row.number == failed else "  "
+        mark = "=>" if row.number == failed else "* " if row.number == cause else "  "
         cell[0] = f"{mark}{row.number:{margin - 4}}  {cell[0][margin:]}"
         yield from cell
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pgspec import manifest, progress
@@ -14,11 +14,15 @@ from pgspec.verdicts import Event, TraceVerdict
 
 @dataclass(frozen=True)
 class Window:
-    """Events in order, each with its object. `problem` says why the trace was not read."""
+    """Events in order, each with its object. `problem` says why the trace was not read.
+
+    `settings` are those that the server last started with.
+    """
 
     events: list[tuple[Event, str | None]]
     problem: str = ""
     lsn_origin: int = 0
+    settings: dict[str, str] = field(default_factory=dict)
 
 
 def of(verdict: TraceVerdict, last: int, related: int) -> Window:
@@ -52,9 +56,10 @@ def _read(verdict: TraceVerdict, last: int, related: int) -> Window:
     same: deque[tuple[int, bytes, object]] = deque(maxlen=related)
     title = f"Reading {verdict.trace} for the report"
     with progress.task(title, announce=False), reader.opened(verdict.trace) as trace:
-        seq = 0
+        seq, start = 0, b"{}"
         for kind, event, line in trace.events(Schema(manifest.load(trace.header.spec))):
             seq, name = event.seq, kind.slice_of(event)
+            start = line if kind.name == "Start" else start
             latest.append(entry := (seq, line, name))
             if name is None or about is None or str(name) == about:
                 same.append(entry)
@@ -64,4 +69,6 @@ def _read(verdict: TraceVerdict, last: int, related: int) -> Window:
     if seq != end or (rejection and chosen[-1][0] != rejection.event):
         raise NoVerdict(f"{verdict.trace} has changed since the verdict")
     events = [(event, None if name is None else str(name)) for event, name in chosen]
-    return Window(events, lsn_origin=trace.window.origin or 0)
+    logged = json.loads(start).get("settings")
+    settings = {k: str(v) for k, v in logged.items()} if isinstance(logged, dict) else {}
+    return Window(events, lsn_origin=trace.window.origin or 0, settings=settings)

@@ -9,6 +9,10 @@ class Labelled(str):
     label: str
 
 
+class Aside(str):
+    """Text for those who know pgspec. A page has it, and a mail does not."""
+
+
 def counted(number: int, noun: str) -> str:
     """As in "3 traces". A noun that is more than a word marks its plural with "{s}"."""
     noun = noun if "{s}" in noun else noun + "{s}"

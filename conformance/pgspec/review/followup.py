@@ -1,19 +1,31 @@
 """What a review does with a finding, so that it can be mailed."""
 
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
-from pgspec import generate
+from pgspec import generate, progress
 from pgspec.errors import PgspecError
+from pgspec.generate import tap, trial
+from pgspec.review import blame, hunks, rules, runner
 from pgspec.review.builds import Builds
+from pgspec.review.coverage import Reached
 from pgspec.review.prepare import Prepared
 from pgspec.review.submission import Patch
-from pgspec.review.verdict import Finding, Reproducer
+from pgspec.review.verdict import Blame, Finding, Reproducer
 from pgspec.scenario.catalog import Scenario
+from pgspec.toolchain import scratch
+from pgspec.toolchain.build import Install
 from pgspec.trace.validate import Validator
+
+# The most of `shrink` that goes to rebuilding without hunks.
+_BLAME_SHARE = 0.4
+# A race may pass once by luck.
+_PASSES_WANTED = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,22 +42,36 @@ class FollowUp:
     seed: int
 
     def findings(self, found: Sequence[Finding]) -> list[Finding]:
-        """Each spec's first finding against the patches gets a reproducer."""
-        findings, done = [], set()
-        for finding in found:
+        """Each spec's first finding against the patches gets a reproducer, and each its hunks.
+
+        The patched server is rebuilt for that, and so is of no further use.
+        """
+        if all(finding.already_there for finding in found):
+            return list(found)
+        started = time.monotonic()
+        findings, done = list(found), set()
+        for position, finding in enumerate(found):
             if self.shrink and not finding.already_there and finding.spec not in done:
                 done.add(finding.spec)
-                finding = structs.replace(finding, reproducer=self._reproducer(finding))
-            findings.append(finding)
+                findings[position] = structs.replace(finding, reproducer=self._reproducer(finding))
+        reached = self.built.reached() if self.prepared.patched.keeps_lines else None
+        deadline = min(started + self.shrink, time.monotonic() + _BLAME_SHARE * self.shrink)
+        # A mail tells of the finding that has a test, so that one has the first claim on the time.
+        for position, finding in sorted(enumerate(findings), key=lambda it: not it[1].test):
+            if not finding.already_there:
+                blamed = self._blame(finding, reached, deadline)
+                findings[position] = structs.replace(finding, blame=blamed)
         return findings
 
-    def _reproducer(self, finding: Finding) -> Reproducer:
-        scenario = self.scenarios[finding.run.spec, finding.run.scenario]
+    def _reproducer(self, finding: Finding) -> Reproducer | None:
+        scenario = self.scenarios.get((finding.run.spec, finding.run.scenario))
+        if scenario is None:  # a test of the patches' own
+            return None
         if not finding.run.generated:  # it may have been traced for several specs
             scenario = replace(scenario, spec=finding.spec)
         validation = finding.run.validation
         try:
-            found = generate.reproduce(
+            return generate.reproduce(
                 scenario,
                 self.built.patched,
                 self.built.base,
@@ -54,12 +80,59 @@ class FollowUp:
                 budget=self.shrink,
                 seed=self.seed,
                 rejection=validation.rejection if validation else None,
+                settings=finding.run.settings,
             )
         except PgspecError as error:
             return Reproducer(note=f"The search for a reproducer failed: {error}")
-        settings = ", ".join(f"{name}={value}" for name, value in finding.run.settings.items())
-        if found.test and settings:
-            needs = f"With the patches, the test ran with {settings}, which it does not set itself"
-            note = f"{found.note} {needs}: put that in a file, and name it in TEMP_CONFIG."
-            return structs.replace(found, note=note.strip())
-        return found
+
+    def _blame(self, finding: Finding, reached: Reached | None, deadline: float) -> Blame | None:
+        before, after = self.prepared.before, self.prepared.after
+        pieces = hunks.between(before, after, self.patches)
+        spec = rules.of_specs().get(finding.spec)
+        functions = {piece.quoted.function for piece in pieces}
+        modelled = [f for f in functions if f and spec and rules.matches(f, spec.functions)]
+        told = finding.rejected
+        suspects = blame.ranked(
+            blame.ran(pieces, reached),
+            told.rejection if told else None,
+            modelled,
+        )
+        fate_on = self._repetition(finding)
+
+        def without(piece: hunks.Piece) -> blame.Fate | None:
+            if fate_on is None or time.monotonic() >= deadline:
+                return None
+            try:
+                with progress.task(f"Leaving out {piece.quoted.file}:{piece.quoted.line}"):
+                    install = self.built.with_tree(piece.left_out(before, after))
+                    fates = (fate_on(install) for _ in range(_PASSES_WANTED))
+                    return next((fate for fate in fates if fate != "gone"), "gone")
+            except PgspecError:
+                return "unclear"
+
+        return blame.narrowed(suspects, len(pieces), without)
+
+    def _repetition(self, finding: Finding) -> Callable[[Install], blame.Fate] | None:
+        """How to tell whether another build has the fault."""
+        if finding.reproducer and finding.test:
+            return partial(_by_test, finding.test, finding.reproducer.output)
+        scenario = self.scenarios.get((finding.run.spec, finding.run.scenario))
+        return partial(self._by_scenario, scenario, finding) if scenario else None
+
+    def _by_scenario(self, scenario: Scenario, finding: Finding, install: Install) -> blame.Fate:
+        build = runner.Runner(
+            install.bindir, "partial", trial.PATIENCE_SECONDS, finding.run.settings
+        )
+        with scratch.folder("blame") as out:
+            outcome = runner.outcome(build.record(scenario, out), False, self.validator)
+        if outcome.run.outcome == "passed":
+            return "gone"
+        return "stays" if outcome.fault and outcome.fault.name == finding.name else "unclear"
+
+
+def _by_test(test: str, complaint: str, install: Install) -> blame.Fate:
+    fate, output = tap.outcome(Path(test), install)
+    if fate == "passes":
+        return "gone"
+    is_same = fate == "fails" and output.splitlines()[:1] == complaint.splitlines()[:1]
+    return "stays" if is_same else "unclear"

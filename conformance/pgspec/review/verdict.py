@@ -63,7 +63,12 @@ class Run(Struct, frozen=True, kw_only=True):
 class Reproducer(Struct, frozen=True, kw_only=True):
     """The shortest failing scenario in `steps`, and a TAP test if the damage can be seen.
 
-    `test` is the test's path. `note` says why there is none, or why it is not confirmed.
+    `test` is the test's path. `note` says why there is none, or why it is not confirmed. The test
+    makes the `check` of this name, for this `claim`, or else sees a server die or hang.
+    `validation` is that of a traced run of just these steps.
+
+    `settings` are those of the test that differ from the base's defaults. If they are `minimal`,
+    the failure needs each; else some were not tried.
     """
 
     steps: list[str] = []
@@ -72,6 +77,44 @@ class Reproducer(Struct, frozen=True, kw_only=True):
     without_patch: Literal["fails", "passes", "not-run"] = "not-run"
     output: str = ""
     note: str = ""
+    check: str = ""
+    claim: str = ""
+    validation: TraceVerdict | None = None
+    settings: dict[str, str] | None = None
+    minimal: bool = False
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether there is a test that tells the patches from the base."""
+        return self.test is not None and (self.with_patch, self.without_patch) == (
+            "fails",
+            "passes",
+        )
+
+
+class Hunk(Struct, frozen=True, kw_only=True):
+    """A part of `patch`. `line` counts in the file as the whole series leaves it.
+
+    Each line of `text` begins with a space, - or +.
+    """
+
+    patch: str
+    file: str
+    function: str | None
+    line: int
+    text: list[str]
+
+
+class Blame(Struct, frozen=True, kw_only=True):
+    """The hunks that cause a fault, and how that is known.
+
+    It is the `only-hunk` of C; or the fault goes when any one of them is `left-out`, and so it
+    might with `undecided` others; or they are mere `candidates`, the likeliest first.
+    """
+
+    basis: Literal["only-hunk", "left-out", "candidates"]
+    hunks: list[Hunk]
+    undecided: int = 0
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -89,6 +132,22 @@ class Finding(Struct, frozen=True, kw_only=True):
     already_there: bool = False
     on_base: Run | None = None
     reproducer: Reproducer | None = None
+    blame: Blame | None = None
+
+    @property
+    def test(self) -> str | None:
+        """The path of its TAP test, if that is confirmed."""
+        return self.reproducer.test if self.reproducer and self.reproducer.is_confirmed else None
+
+    @property
+    def rejected(self) -> TraceVerdict | None:
+        """The rejected trace that explains it: that of the shortest steps, or of the first run.
+
+        With a test, only the test's own will do.
+        """
+        shortest = self.reproducer.validation if self.reproducer else None
+        verdicts = [shortest] if self.test else [shortest, self.run.validation]
+        return next((verdict for verdict in verdicts if verdict and verdict.rejection), None)
 
 
 class Unchecked(Struct, frozen=True, kw_only=True):

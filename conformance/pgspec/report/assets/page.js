@@ -20,6 +20,7 @@ const count = (number) => number.toLocaleString("en");
 const isTrace = () => timeline.unit === "event";
 const lanesOf = (rows) => [...new Set(rows.map((row) => timeline.lanes.get(row.lane)).filter(Boolean))];
 const failing = () => (timeline.failure ? timeline.rows.at(-1) : undefined);
+const causing = () => timeline.rows.find((row) => row.n === timeline.cause);
 const stateOf = (row) => (row.state ?? []).map((index) => timeline.lines[index]);
 const changesOf = (row) => stateOf(row).filter(([, before, after]) => before !== after);
 const repeats = (row) =>
@@ -49,8 +50,9 @@ function showResult(name, number) {
   byId("filter").parentElement.hidden = !objects.length;
   byId("filter-name").textContent = isTrace() ? "Object" : "Steps that change";
   byId("to-failure").hidden = !timeline.failure;
+  byId("to-cause").hidden = [undefined, failing()].includes(causing());
   byId("rows").className = isTrace() ? "events" : "steps";
-  const row = timeline.rows.find((other) => other.n === number) ?? timeline.rows.at(-1);
+  const row = timeline.rows.find((other) => other.n === number) ?? causing() ?? timeline.rows.at(-1);
   const focus = objects.includes(timeline.focus) && passes(row, timeline.focus) ? timeline.focus : "";
   // The processes that matter most get colours of their own.
   timeline.lanes ??= assignLanes(timeline.rows);
@@ -135,6 +137,7 @@ function rowElement(row, index, lanes, object) {
     "span",
     "card",
     make("span", "unseen", `${row.lane}: `),
+    row === causing() && !failed && make("span", "tag", "Cause"),
     failed && make("span", "tag", timeline.loopsTo == null ? "Fails" : "For ever"),
     row.text,
     ...asides.map((aside) => make("code", "", ` ${aside}`)),
@@ -143,6 +146,7 @@ function rowElement(row, index, lanes, object) {
   const number = make("span", "number", repeats(row) ? `↻ ${row.n}` : count(row.n));
   const element = make("div", "row", number, tinted(card, lane));
   element.classList.toggle("failure", failed);
+  element.classList.toggle("cause", row === causing());
   element.classList.toggle("loop", repeats(row));
   element.id = `row-${row.n}`;
   element.setAttribute("role", "option");
@@ -267,10 +271,10 @@ function seek(direction, wanted) {
   }
 }
 
-function toFailure() {
-  if (!failing()) return;
+function jump(row) {
+  if (!row) return;
   const object = byId("filter").value;
-  filter(passes(failing(), object) ? object : "", failing());
+  filter(passes(row, object) ? object : "", row);
 }
 
 const sameLane = (row) => row.lane === shown[chosen].lane;
@@ -281,7 +285,8 @@ const LETTERS = {
   p: () => seek(-1, sameLane),
   c: () => seek(-1, (row) => changesOf(row).length),
   o: () => filter(byId("filter").value ? "" : (shown[chosen].objects[0] ?? "")),
-  f: toFailure,
+  f: () => jump(failing()),
+  w: () => jump(causing()),
   ArrowRight: () => choose(chosen + 1),
   ArrowLeft: () => choose(chosen - 1),
 };
@@ -318,7 +323,8 @@ function follow() {
 
 byId("back").addEventListener("click", LETTERS.k);
 byId("forward").addEventListener("click", LETTERS.j);
-byId("to-failure").addEventListener("click", toFailure);
+byId("to-failure").addEventListener("click", LETTERS.f);
+byId("to-cause").addEventListener("click", LETTERS.w);
 byId("filter").addEventListener("change", (event) => filter(event.target.value));
 byId("case")?.addEventListener("change", (event) => showResult(event.target.value));
 byId("chooser")?.removeAttribute("hidden");

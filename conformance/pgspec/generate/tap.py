@@ -1,0 +1,29 @@
+"""Runs a generated TAP test, and keeps what a reader needs of its output."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+from pgspec.generate import trial
+from pgspec.toolchain import process, suites
+from pgspec.toolchain.build import Install
+
+_SECONDS = 4 * trial.PATIENCE_SECONDS
+_COMPLAINT = re.compile(
+    r"^(?:not ok |Bail ?out|# +(?:got|expected|die):|# .*(?:has died|timed out)).*", re.MULTILINE
+)
+
+
+def outcome(test: Path, install: Install) -> tuple[Literal["fails", "passes", "not-run"], str]:
+    """What becomes of the test on this install, and what it complains of."""
+    result, output = suites.run_file(test, install, _SECONDS)
+    if result.status == "skipped":
+        return "not-run", ""
+    # A check and its diagnostics go to two streams, and so arrive in either order.
+    complaints = sorted(_COMPLAINT.findall(output), key=lambda line: line.startswith("#"))
+    said = "\n".join([*dict.fromkeys(complaints)][:12]) or _without_chatter(output)
+    return "fails" if result.status == "failed" else "passes", said
+
+
+def _without_chatter(output: str) -> str:
+    return process.tail("\n".join(x for x in output.splitlines() if not x.startswith("#")), 6)
