@@ -7,8 +7,10 @@ from contextlib import closing, contextmanager, suppress
 import psutil
 import psycopg
 
-from pgspec.server import Node
+from pgspec.server import Node, Skipped
 from pgspec.server.node import Connection
+
+_LOAD = "injection_points_load"
 
 
 @contextmanager
@@ -18,13 +20,17 @@ def stalled(node: Node, event: str, statement: str, resume: bool = False) -> Ite
     It stays there, with any locks that it has, unless it is to `resume` and finish after the block.
     The node needs the extension injection_points.
     """
+    if not node.has.function("injection_points_attach"):
+        raise Skipped("the server has no injection points, so no process can be held at an event")
     waits = b"select count(*) from pg_stat_get_activity(%s) where wait_event = %s"
     with closing(node.connect()) as session, closing(node.connect()) as watcher:
         arguments = (session.info.backend_pid, event)
         # Fill the watcher's caches now: the catalogs may be behind those locks.
         watcher.execute(waits, arguments)
         session.execute("select injection_points_attach(%s, 'wait')", (event,))
-        session.execute("select injection_points_load(%s)", (event,))
+        load(node, session, event)
+        if not node.has.function(_LOAD):  # the facility then holds a session by its name
+            session.execute("select set_config('application_name', %s, false)", (event,))
         session.pgconn.send_query(statement.encode())
         node.wait_for(
             lambda: watcher.execute(waits, arguments).fetchone() == (1,), f"a stall at {event}"
@@ -33,6 +39,16 @@ def stalled(node: Node, event: str, statement: str, resume: bool = False) -> Ite
         if resume:
             watcher.execute("select injection_points_detach(%s)", (event,))
             node.wait_for(lambda: _has_finished(session, watcher, event), f"an end of: {statement}")
+
+
+def load(node: Node, session: Connection, point: str) -> None:
+    """Ready a session to wait at an attached point, even where it may not allocate memory."""
+    if node.has.function(_LOAD):
+        session.execute(f"select {_LOAD}(%s)".encode(), (point,))
+        return
+    session.pgconn.send_query(f"select injection_points_run('{point}')".encode())
+    with closing(node.connect()) as watcher:
+        node.wait_for(lambda: _has_finished(session, watcher, point), f"a first run of {point}")
 
 
 def _has_finished(session: Connection, watcher: Connection, event: str) -> bool:

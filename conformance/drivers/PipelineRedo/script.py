@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 
-from drivers import replica
+from drivers import buffers, replica
 from drivers.PipelineRedo import checks
 from drivers.PipelineRedo import moves as m
 from drivers.PipelineRedo.recovery import Recovery, vet
@@ -187,7 +187,7 @@ class _Writer:
             case m.Disconnect():
                 yield from _terminated("FROM pg_stat_wal_receiver")
             case m.Evict():
-                yield s.Sql(REPLICA, ["SELECT pg_buffercache_evict_relation('t')"])
+                yield s.Sql(REPLICA, [buffers.evict("t")])
                 yield checks.min_recovery_point(REPLICA)
             case m.Restartpoint():
                 yield s.Sql(REPLICA, ["CHECKPOINT"])

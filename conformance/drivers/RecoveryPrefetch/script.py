@@ -5,7 +5,7 @@ full_page_writes is off, so that a record has an image only where the case has o
 
 from collections.abc import Iterator, Sequence
 
-from drivers import replica
+from drivers import buffers, replica
 from drivers.RecoveryPrefetch import moves as m
 from drivers.RecoveryPrefetch.history import BLOCKS, ROWS_IN_PAGE, History, vet
 from drivers.replica import ENDED, PRIMARY, REPLICA
@@ -113,7 +113,7 @@ def _written(move: Move, now: History) -> Steps:
         case m.Reload():
             statements = [replica.gate(now.past.count(move))]
         case m.FilesAhead() if now.blocks is not None:
-            statements = ["SELECT pg_buffercache_evict_relation('t')"]
+            statements = [buffers.evict("t")]
         case m.Restart():
             yield from (s.Stop(PRIMARY), s.Start(PRIMARY))
         case m.Target():

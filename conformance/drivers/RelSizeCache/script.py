@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from drivers import buffers
 from drivers.RelSizeCache import checks
 from drivers.RelSizeCache import moves as m
 from drivers.RelSizeCache.moves import PAGES
@@ -159,11 +160,7 @@ class _Actor:
         return f"DELETE FROM {self._name} WHERE id >= {first * PAGES}"
 
     def _evict(self, fork: str) -> str:
-        return (
-            "SELECT pg_buffercache_evict(bufferid) FROM pg_buffercache\n"
-            f"\tWHERE relfilenode = pg_relation_filenode('{self._name}')"
-            f" AND relforknumber = {_FORK_NUMBERS[fork]}"
-        )
+        return buffers.evict(self._name, _FORK_NUMBERS[fork])
 
     def _reading(self, fork: str) -> tuple[str | None, str]:
         """The extension that it takes, and the query."""

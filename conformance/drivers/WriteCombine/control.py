@@ -14,7 +14,7 @@ _BUSY = """CREATE VIEW busy AS
       -- A session that runs CHECKPOINT waits for whatever the checkpointer does.
       SELECT a.application_name AS name, w.wait_event,
         w.wait_event_type = 'InjectionPoint' AS held,
-        w.wait_event_type IN ('InjectionPoint', 'Lock', 'BufferPin')
+        w.wait_event_type IN ('InjectionPoint', 'Lock', 'BufferPin', 'Buffer')
           OR w.wait_event IN ('BufferContent', 'BufferIo')
           -- After its commit, DROP TABLE spins on a pinned buffer.
           OR w.query LIKE 'DROP%' AND coalesce(w.backend_xid, w.backend_xmin) IS NULL

@@ -6,6 +6,7 @@ rest of that case is not counted as covered.
 
 from collections.abc import Iterator, Sequence
 
+from drivers import buffers
 from drivers.WriteCombine import control
 from drivers.WriteCombine import moves as m
 from drivers.WriteCombine.control import NODE, SESSION
@@ -21,8 +22,7 @@ _SETTINGS: s.Settings = {
     "max_connections": 10,
     "max_wal_senders": 0,
     "max_worker_processes": 0,
-    "autovacuum_worker_slots": 1,
-    "io_method": "sync",
+    "autovacuum_max_workers": 1,
     "io_combine_limit": 4,
     "effective_io_concurrency": 0,
     "maintenance_io_concurrency": 0,
@@ -32,6 +32,8 @@ _SETTINGS: s.Settings = {
     # A statement is to touch only the page that it names.
     "enable_seqscan": False,
 }
+
+_IF_KNOWN = {"autovacuum_worker_slots": 1, "io_method": "sync"}
 
 # Larger than the pool, and in a catalog, which is not traced.
 _BALLAST = (
@@ -56,8 +58,8 @@ def script(cases: Sequence[Case]) -> s.Script:
         vet(case)
     tables = [_Table(case, number, len(cases) == 1) for number, case in enumerate(cases)]
     sessions = list(dict.fromkeys(name for table in tables for name in table.sessions))
-    steps: list[s.Step] = [s.Init(NODE, _SETTINGS), s.Start(NODE, traced=False)]
-    steps += control.definitions()
+    steps: list[s.Step] = [s.Init(NODE, _SETTINGS), s.Impose(NODE, _IF_KNOWN)]
+    steps += [s.Start(NODE, traced=False), *control.definitions()]
     ballast = [_BALLAST] if "backend" in sessions else []
     steps += [
         s.Sql(NODE, [*ballast, *(table.creation for table in tables), "VACUUM FREEZE"]),
@@ -192,7 +194,7 @@ class _Table:
     def _line_up(self, move: m.Flush) -> Steps:
         """Make the head the first of the table's pages that the flusher will want to reuse."""
         if move.flusher == "ring":
-            yield control.run(f"SELECT pg_buffercache_evict_relation('{self._name}')")
+            yield control.run(buffers.evict(self._name))
         elif move.flusher == "backend":
             use_the_others_more = (
                 f"""SELECT pg_prewarm('{self._name}', 'buffer', 'main',
@@ -243,7 +245,7 @@ class _Table:
             claim = "nothing is written to the file of a dropped table"
             yield control.expect("dropped", self._number, size, "0", claim)
             return
-        evict = control.run(f"SELECT pg_buffercache_evict_relation('{self._name}')")
+        evict = control.run(buffers.evict(self._name))
         yield s.Check("rows", [evict], self._number)
         missing = f"SELECT generate_series(1, {self._rows}) EXCEPT SELECT id FROM t ORDER BY 1"
         query = f"WITH t AS (TABLE {self._name}) SELECT count(*), array({missing}) FROM t"

@@ -5,6 +5,7 @@ The producer, if there is one, is far ahead and prefetching at the time.
 
 from pgspec.server import Lab, Node
 from scenarios.PipelineRedo import pause, receive, started_primary
+from scenarios.variations import AT_A_CONTENT_LOCK, evict_relation, waits_for
 from scenarios.WriteCombine import BEFORE_SYNC_REQUEST, change, combined, paused, table
 
 TRACED = "standby"
@@ -30,8 +31,8 @@ EXPECT_OF = {
 
 _PAGES = 12
 # Redo waits for the writer's pin or lock. A writer of single pages may be out of its way.
-_HELD_UP = """
-    select wait_event in ('BufferIo', 'BufferContent') or pg_last_wal_replay_lsn() >= %s::pg_lsn
+_HELD_UP = f"""
+    select {waits_for("BufferIo", *AT_A_CONTENT_LOCK)} or pg_last_wal_replay_lsn() >= %s::pg_lsn
     from pg_stat_activity where backend_type = 'startup'
 """
 
@@ -67,7 +68,7 @@ def _under_a_write(
     standby.sql("checkpoint")
     primary.sql(*changes, "checkpoint")
     standby.catch_up(primary)
-    standby.sql("select pg_buffercache_evict_relation('pg_class')")
+    standby.sql(evict_relation(standby, "pg_class"))
     pause(standby)
     cold = f"cold_{name}"
     primary.sql(removal, change(cold, 0, _PAGES), f"insert into {cold} values (-1, '')")

@@ -56,7 +56,7 @@ def run(lab: Lab) -> None:
     set_delay(standby, "0")
 
     # A pause is called off just before it is confirmed.
-    standby.sql(f"select injection_points_attach('{_CONFIRM}', 'wait')")
+    standby.attach(_CONFIRM)
     standby.sql("select pg_wal_replay_pause()")
     standby.wait_until(WAITS, _CONFIRM)
     resume(standby)

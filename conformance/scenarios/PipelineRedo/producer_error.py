@@ -34,7 +34,7 @@ def run(lab: Lab) -> None:
 
     pause(standby)
     if has_lease(lab):
-        standby.sql("select injection_points_attach('wal-producer-before-publish', 'error')")
+        standby.attach("wal-producer-before-publish", "error")
     _resume_with_more(standby, primary)
     standby.catch_up(primary)
 
@@ -76,7 +76,7 @@ def _shut_down_with_the_producer_stalled(standby: Node, primary: Node) -> None:
 def _exit_just_before_a_grant(standby: Node, primary: Node) -> None:
     point = "wal-pipeline-before-grant"
     pause(standby)
-    standby.sql(f"select injection_points_attach('{point}', 'wait')")
+    standby.attach(point)
     _resume_with_more(standby, primary)
     standby.wait_until(WAITS, point)
     psutil.Process(standby.pid_of("walproducer")).terminate()

@@ -25,7 +25,7 @@ def run(lab: Lab) -> None:
     primary.sql(insert(1), SWITCH, insert(1), SWITCH, "checkpoint", insert(1))
     standby.catch_up(primary)
 
-    standby.sql(f"select injection_points_attach('{_POINT}', 'wait')")
+    standby.attach(_POINT)
     with running(standby, "checkpoint"):
         standby.wait_until(WAITS, _POINT)
         standby.promote()

@@ -8,13 +8,13 @@ from pgspec.toolchain import process
 from scenarios.PipelineRedo import has_lease, pipeline, receive, wait_for_full_queue
 from scenarios.RecoveryPrefetch import reload, started_primary, table, update
 from scenarios.RelSizeCache import BLOCK, FLUSH, file_of, refuses
+from scenarios.variations import evict_relation
 
 TRACED = "standby"
 EXPECT = [{"event": "Prefetch"}, {"event": "WillLoad", "how": "image"}]
 EXPECT_OF = {"traced": [{"event": "Remember", "proc": "walproducer"}]}
 
 _POOL, _PAGES, _GATES = 512, 4, 3
-_EVICT = "select pg_buffercache_evict_relation('{}')"
 _WAITS = "select count(*) > 0 from pg_locks where relation = %s::regclass and not granted"
 _PRODUCER_IS_DONE = "select true from pg_stat_activity where wait_event = 'WalProducerMain'"
 
@@ -46,12 +46,12 @@ def run(lab: Lab) -> None:
 def _buffers_are_reused(primary: Node, standby: Node) -> None:
     with _gated(primary, standby, [FLUSH] * 3, update("hinted", range(_PAGES))) as gates:
         next(gates)
-        standby.sql(_EVICT.format("hinted"), *["select pg_prewarm('other')"] * 3)
+        standby.sql(evict_relation(standby, "hinted"), *["select pg_prewarm('other')"] * 3)
 
 
 def _a_read_has_failed(primary: Node, standby: Node) -> None:
     """The buffer keeps the page's tag, with the wrong bytes."""
-    standby.sql(_EVICT.format("unread"))
+    standby.sql(evict_relation(standby, "unread"))
     with file_of(standby, "unread").open("r+b", buffering=0) as file, standby.connect() as session:
         page = file.read(BLOCK)
         file.seek(0)
@@ -80,7 +80,7 @@ def _prefetching_is_turned_on(lab: Lab, primary: Node, standby: Node) -> None:
 
 
 def _a_prefetched_file_is_dropped(primary: Node, standby: Node) -> None:
-    standby.sql(_EVICT.format("dropped"))
+    standby.sql(evict_relation(standby, "dropped"))
     file = file_of(standby, "dropped")
     with _gated(primary, standby, ["update dropped set k = 1"], ["drop table dropped"]) as gates:
         next(gates)

@@ -29,7 +29,7 @@ def run(lab: Lab) -> None:
     for statement in ("vacuum victim", "drop table victim"):
         primary.sql("drop table if exists victim", *table("victim", 1), "delete from victim")
         # A truncation is in a critical section, where it could not load the point's code.
-        held = paused(primary, _POINT, f"select injection_points_load('{_POINT}')", statement)
+        held = paused(primary, _POINT, statement, loaded=True)
         _take_first_buffer(primary, _of_table(primary, "victim"), held)
 
     primary.sql("create database victim oid 20000 strategy file_copy")
@@ -52,7 +52,7 @@ def _of_table(node: Node, name: str) -> str:
 @contextmanager
 def _replaying(standby: Node, primary: Node, statement: str) -> Iterator[None]:
     """Run the block while replay of the statement stands at the point, if it gets there."""
-    standby.sql(f"select injection_points_attach('{_POINT}', 'wait')")
+    standby.attach(_POINT)
     primary.sql(statement)
     end = primary.value("select pg_current_wal_flush_lsn()::text")
     standby.wait_until(f"select ({_HELD}) or pg_last_wal_replay_lsn() >= %s::pg_lsn", end)

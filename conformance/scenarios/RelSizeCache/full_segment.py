@@ -14,6 +14,7 @@ from scenarios.RelSizeCache import (
     refuses,
     table,
 )
+from scenarios.variations import evict_relation
 
 TRACED = "primary"
 EXPECT = [{"event": "Extend", "fork": "main", "new_segment": True}]
@@ -44,7 +45,7 @@ def run(lab: Lab) -> None:
         last_pages = f"ctid >= '({segment // BLOCK - 2},0)'"
         primary.expect(f"select count(*) from {name} where {last_pages}", 3)
 
-    primary.sql("checkpoint", "select pg_buffercache_evict_relation('wide')")
+    primary.sql("checkpoint", evict_relation(primary, "wide"))
     _meet_damage(primary, segment)
 
 

@@ -2,6 +2,7 @@
 
 from pgspec.server import Lab
 from scenarios.RelSizeCache import SMALL_POOL, fill, has_our_series, shrink, table
+from scenarios.variations import evict_all
 
 TRACED = "standby"
 ALSO = ["RecoveryPrefetch"]
@@ -28,7 +29,7 @@ def run(lab: Lab) -> None:
     if has_our_series(lab):  # 18.6 cannot replay this twice
         primary.sql(*shrink("emptied", 0))
     standby.catch_up(primary)
-    standby.sql("select pg_buffercache_evict_all()")
+    standby.sql(evict_all(standby))
 
     standby.stop("immediate")
     standby.start()

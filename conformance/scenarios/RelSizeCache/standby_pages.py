@@ -2,6 +2,7 @@
 
 from pgspec.server import Lab, Misbehaved, Node, Settings
 from scenarios.RelSizeCache import BLOCK, FLUSH, SMALL_POOL, sees, table
+from scenarios.variations import AT_A_PIN, evict_all, waits_for
 
 TRACED = "standby"
 EXPECT = [
@@ -10,7 +11,6 @@ EXPECT = [
     {"event": "Scan"},
 ]
 
-_EVICT = "select pg_buffercache_evict_all()"
 # So many pages are cut off that replay scans the pool. The cut is inside a byte of the map.
 _PAGES, _KEPT = 24, 6
 # Each way to clear a bit of the visibility map.
@@ -32,7 +32,7 @@ _KNOWN_PAST_THE_END = f"""
     select count(*) from generate_series({_KEPT}, {_PAGES}) n, pg_visibility_map('cut', n)
     where all_visible or pg_freespace('cut', n) > 0
 """
-_AT_THE_PIN = "select count(*) > 0 from pg_stat_activity where wait_event = 'BufferPin'"
+_AT_THE_PIN = f"select count(*) > 0 from pg_stat_activity where {waits_for(*AT_A_PIN)}"
 
 
 def run(lab: Lab) -> None:
@@ -67,7 +67,7 @@ def replay_and_compare(lab: Lab, *initdb_options: str) -> None:
     standby.catch_up(primary)
 
     for node in (primary, standby):
-        node.sql(_EVICT)
+        node.sql(evict_all(node))
         node.expect("select sum(id) from cut", -sum(range(_KEPT)))
         node.expect(_KNOWN_PAST_THE_END, 0)
     _compare(primary, standby, ["imaged", "frozen", "pruned", "cut"])

@@ -3,6 +3,7 @@
 from pgspec.server import Lab, Node
 from pgspec.server.node import Connection
 from scenarios.RelSizeCache import SMALL_POOL, fill, sees, table
+from scenarios.variations import evict_all
 
 TRACED = "primary"
 ALSO = ["WriteCombine"]
@@ -56,4 +57,4 @@ def _database_is_replaced(primary: Node, session: Connection) -> None:
             primary.sql("drop database if exists clone")
             primary.sql("create database clone oid 20000 strategy file_copy")
             primary.sql(f"update copied set id = {number}", database="clone")
-            session.execute("select pg_buffercache_evict_all()")
+            session.execute(evict_all(primary).encode())

@@ -6,26 +6,17 @@ a page. As a rule the catalogs are not traced, and one serves to push other page
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from pgspec.server import Lab, Node, Settings
 from pgspec.server.node import Connection
+from scenarios.stalls import load
 
 BEFORE_SYNC_REQUEST = "md-write-before-sync-request"
 BEFORE_FSYNC = "sync-before-fsync"
 _HEADER_LOCKED = "evict-with-header-locked"
 
 PIN = "begin; declare held cursor for select * from t; fetch held"
-
-# Few processes, so that even this pool leaves each of them enough pins to combine.
-SMALL_POOL: Settings = {
-    "shared_buffers": "8MB",
-    "max_connections": 10,
-    "max_wal_senders": 2,
-    "max_worker_processes": 0,
-    "autovacuum_worker_slots": 1,
-    "bgwriter_lru_maxpages": 0,
-}
 
 BALLAST_PAGES = 1500
 BALLAST = [
@@ -36,9 +27,22 @@ BALLAST = [
 ]
 
 
+def small_pool(lab: Lab) -> Settings:
+    """Few processes, so that even this pool leaves each of them enough pins to combine."""
+    has_slots = lab.has.setting("autovacuum_worker_slots")
+    return {
+        "shared_buffers": "8MB",
+        "max_connections": 10,
+        "max_wal_senders": 2,
+        "max_worker_processes": 0,
+        "autovacuum_worker_slots" if has_slots else "autovacuum_max_workers": 1,
+        "bgwriter_lru_maxpages": 0,
+    }
+
+
 def untraced(lab: Lab, settings: Settings | None = None) -> Node:
     """A running primary that does not trace yet."""
-    node = lab.initdb("primary", {**SMALL_POOL, **(settings or {})})
+    node = lab.initdb("primary", {**small_pool(lab), **(settings or {})})
     return node.start("-c", "protocol_trace=")
 
 
@@ -84,9 +88,9 @@ def running(node: Node, *statements: str) -> AbstractContextManager[Future[objec
     return _meanwhile(lambda: node.sql(*statements))
 
 
-def running_in(session: Connection, statement: str) -> AbstractContextManager[Future[object]]:
+def running_in(session: Connection, *statements: str) -> AbstractContextManager[Future[object]]:
     """The same in a session that is open."""
-    return _meanwhile(lambda: session.execute(statement.encode()))
+    return _meanwhile(lambda: [session.execute(statement.encode()) for statement in statements])
 
 
 @contextmanager
@@ -97,17 +101,26 @@ def _meanwhile(work: Callable[[], object]) -> Iterator[Future[object]]:
         session.result()
 
 
-def await_event(node: Node, session: Future[object], event: str) -> None:
-    """Return when some process has this wait event, or the session has ended without it."""
-    query = "select count(*) from pg_stat_activity where wait_event = %s"
-    node.wait_for(lambda: session.done() or node.value(query, event), f"a wait for {event}")
+def await_event(node: Node, session: Future[object], *events: str) -> None:
+    """Return when some process has one of these wait events, or the session has ended without."""
+    query = "select count(*) from pg_stat_activity where wait_event = any(%s)"
+    what = f"a wait for {' or '.join(events)}"
+    node.wait_for(lambda: session.done() or node.value(query, list(events)), what)
 
 
 @contextmanager
-def paused(node: Node, point: str, *statements: str) -> Iterator[None]:
-    """Run statements, and the block while the first process to reach `point` stands there."""
-    node.sql(f"select injection_points_attach('{point}', 'wait')")
-    with running(node, *statements) as session:
+def paused(node: Node, point: str, *statements: str, loaded: bool = False) -> Iterator[None]:
+    """Run statements, and the block while the first process to reach `point` stands there.
+
+    A point in a critical section holds only a session that has `loaded` it.
+    """
+    node.attach(point)
+    with ExitStack() as stack:
+        if loaded:
+            load(node, connection := stack.enter_context(node.connect()), point)
+            session = stack.enter_context(running_in(connection, *statements))
+        else:
+            session = stack.enter_context(running(node, *statements))
         await_event(node, session, point)
         node.sql(f"select injection_points_detach('{point}')")
         try:
@@ -122,13 +135,12 @@ def header_locked(node: Node, buffer: int) -> AbstractContextManager[None]:
 
     Whoever needs that header waits in `SpinDelay`: also pg_buffercache, and the clock sweep.
     """
-    load = f"select injection_points_load('{_HEADER_LOCKED}')"
-    return paused(node, _HEADER_LOCKED, load, f"select pg_buffercache_evict({buffer})")
+    return paused(node, _HEADER_LOCKED, f"select pg_buffercache_evict({buffer})", loaded=True)
 
 
 def evicts(buffer: int) -> str:
     """A query that tries to evict a buffer, and says whether it did."""
-    return f"select buffer_evicted from pg_buffercache_evict({buffer})"
+    return f"select evicted from pg_buffercache_evict({buffer}) as result (evicted)"
 
 
 def several(blocks: int) -> bool:

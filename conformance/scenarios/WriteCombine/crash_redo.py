@@ -1,6 +1,7 @@
 """Crash recovery on a tiny pool writes an FSM page whose LSN lies ahead of replay."""
 
 from pgspec.server import Lab
+from scenarios.variations import evict_relation
 from scenarios.WriteCombine import start_tracing, untraced
 
 TRACED = "primary"
@@ -30,7 +31,7 @@ def run(lab: Lab) -> None:
         "select lo_from_bytea(0, string_agg(sha256(int4send(i)), ''))"
         " from generate_series(1, 60000) i",
         "insert into t select '' from generate_series(1, 10)",
-        "select pg_buffercache_evict_relation('t')",
+        evict_relation(primary, "t"),
     )
     primary.stop("immediate")
     primary.start()

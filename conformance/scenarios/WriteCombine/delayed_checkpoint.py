@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 from pgspec.server import Lab
 from scenarios.stalls import stalled
+from scenarios.variations import hints_during_writes
 from scenarios.WriteCombine import (
     BEFORE_SYNC_REQUEST,
     await_event,
@@ -16,6 +17,8 @@ from scenarios.WriteCombine import (
 
 TRACED = "primary"
 EXPECT = [{"event": "LogHint"}, {"event": "FirstHint"}, {"event": "LogTruncate"}]
+
+_DELAY = "CheckpointDelayStart"
 
 
 def run(lab: Lab) -> None:
@@ -30,17 +33,19 @@ def run(lab: Lab) -> None:
     start_tracing(primary)
 
     primary.sql(change("hinted", 0, 1), "checkpoint")
-    for event, statement in (
-        ("LogHint", "select count(*) from hinted"),
-        ("Truncate", "vacuum (truncate) early"),
+    # A hint that excludes writes dirties the page first, and its lock holds the checkpoint up.
+    for_hint = _DELAY if hints_during_writes(lab.has) else "BufferShareExclusive"
+    for event, statement, wait in (
+        ("LogHint", "select count(*) from hinted", for_hint),
+        ("Truncate", "vacuum (truncate) early", _DELAY),
     ):
         with ExitStack() as later, stalled(primary, event, statement, resume=True):
             checkpoint = later.enter_context(running(primary, "checkpoint"))
-            await_event(primary, checkpoint, "CheckpointDelayStart")
+            await_event(primary, checkpoint, wait)
 
     # This truncation begins after the checkpoint's redo point.
     primary.sql(change("hinted", 0, 1))
-    primary.sql(f"select injection_points_attach('{BEFORE_SYNC_REQUEST}', 'wait')")
+    primary.attach(BEFORE_SYNC_REQUEST)
     with running(primary, "checkpoint") as checkpoint:
         await_event(primary, checkpoint, BEFORE_SYNC_REQUEST)
         primary.sql(f"select injection_points_detach('{BEFORE_SYNC_REQUEST}')")

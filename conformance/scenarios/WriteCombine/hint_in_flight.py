@@ -4,10 +4,12 @@ from contextlib import ExitStack
 
 from pgspec.server import Lab
 from scenarios.stalls import buffer_of, stalled
+from scenarios.variations import BEHIND_A_WRITER, hints_during_writes
 from scenarios.WriteCombine import PIN, await_event, change, running, start_tracing, table, untraced
 
 TRACED = "primary"
-EXPECT = [{"event": "Hint"}, {"event": "EndIO", "dirty": True}]
+EXPECT = [{"event": "Hint"}, {"event": "EndIO", "proc": "client backend"}]
+EXPECT_IF = {hints_during_writes: [{"event": "EndIO", "dirty": True}]}
 
 EVICT = f"select pg_buffercache_evict(({buffer_of('t', 0)}))"
 PUSH_OUT = (
@@ -36,7 +38,7 @@ def run(lab: Lab) -> None:
     # With a checkpoint under way the hint logs an image, whose LSN the writer has not flushed.
     primary.sql(change("t", 0, 1))
     with ExitStack() as later, stalled(primary, "Snapshot", EVICT, resume=True):
-        await_event(primary, later.enter_context(running(primary, "checkpoint")), "BufferIo")
+        await_event(primary, later.enter_context(running(primary, "checkpoint")), *BEHIND_A_WRITER)
         primary.expect("select count(*) from t", 1)
 
     # The clock's victim is taken up again while it is being written.

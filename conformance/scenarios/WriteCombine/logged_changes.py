@@ -1,7 +1,7 @@
 """The heap, a sequence and each index method log changes to clean pages. Catalogs are traced."""
 
 from pgspec.server import Lab
-from scenarios.WriteCombine import SMALL_POOL
+from scenarios.WriteCombine import small_pool
 
 TRACED = "primary"
 EXPECT = [{"event": "LogChange"}, {"event": "CheckpointEnd"}]
@@ -28,7 +28,9 @@ CHANGES = [
 
 def run(lab: Lab) -> None:
     # A fault in the heap's code meets a catalog first, so those are traced from the start.
-    primary = lab.initdb("primary", {**SMALL_POOL, "protocol_trace_catalog_sample": 100}).start()
+    primary = lab.initdb(
+        "primary", {**small_pool(lab), "protocol_trace_catalog_sample": 100}
+    ).start()
     primary.sql(
         "create table t (id serial unique, tags int[], spot point)",
         *(f"create index on t using {how} ({column})" for how, column in INDEXES.items()),

@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 
 from pgspec.server import Lab, Node
+from scenarios.variations import hints_during_writes
 from scenarios.WriteCombine import (
     BEFORE_SYNC_REQUEST,
     await_event,
@@ -31,7 +32,8 @@ REASONS = [
 ]
 
 TRACED = "primary"
-EXPECT = [{"event": "EndIO", "dirty": True, "failed": False}, {"event": "Discard"}]
+EXPECT = [{"event": "Discard"}]
+EXPECT_IF = {hints_during_writes: [{"event": "EndIO", "dirty": True, "failed": False}]}
 EXPECT_OF = {
     "traced": [
         *({"event": "Reject", "reason": reason} for reason in REASONS),
@@ -55,6 +57,8 @@ def run(lab: Lab) -> None:
     primary.sql(change("plain", 0, 8))
     with paused(primary, BEFORE_SYNC_REQUEST, "checkpoint"):
         primary.expect("select count(*) from plain", 8)  # sets hint bits
+    if not hints_during_writes(lab.has):
+        primary.sql(change("plain", 0, 8))
     _while_waiting(primary, BEFORE_SYNC_REQUEST, "checkpoint", "drop table plain", "BufferIo")
 
     if has_batch_tests(primary):

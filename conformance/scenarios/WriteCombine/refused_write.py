@@ -7,7 +7,7 @@ from pgspec.server.node import Connection
 from pgspec.toolchain import process, unprivileged
 from scenarios.RelSizeCache import BLOCK
 from scenarios.stalls import buffer_of
-from scenarios.WriteCombine import SMALL_POOL, change, has_batch_tests, start_tracing, table
+from scenarios.WriteCombine import change, has_batch_tests, small_pool, start_tracing, table
 
 TRACED = "primary"
 EXPECT = [
@@ -23,7 +23,7 @@ _BLOCK = 150
 
 def run(lab: Lab) -> None:
     # The WAL begins at 5/0, so this trace also has LSNs that do not fit in 32 bits.
-    primary = lab.initdb("primary", SMALL_POOL)
+    primary = lab.initdb("primary", small_pool(lab))
     lab.programs.run("pg_resetwal", "--next-wal-file=000000010000000500000000", primary.datadir)
     primary.start("-c", "protocol_trace=")
     primary.sql("create extension pg_buffercache", *table("refused", _BLOCK + 1))

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 from pgspec.server import Lab
 from scenarios.stalls import buffer_of
+from scenarios.variations import AT_A_PIN, BEHIND_A_WRITER, hints_during_writes
 from scenarios.WriteCombine import (
     BEFORE_SYNC_REQUEST,
     PIN,
@@ -17,7 +18,8 @@ from scenarios.WriteCombine import (
 )
 
 TRACED = "primary"
-EXPECT = [{"event": "Claim", "result": "clean"}, {"event": "EndIO", "dirty": True}]
+EXPECT = [{"event": "Claim", "result": "clean"}]
+EXPECT_IF = {hints_during_writes: [{"event": "EndIO", "dirty": True}]}
 
 DIRTY = change("t", 0, 1)
 EVICT = f"select pg_buffercache_evict(({buffer_of('t', 0)}))"
@@ -35,8 +37,10 @@ def run(lab: Lab) -> None:
     with paused(primary, BEFORE_SYNC_REQUEST, EVICT):
         primary.expect("select count(*) from t", 2)  # sets hint bits
 
+    if not hints_during_writes(lab.has):
+        primary.sql(DIRTY)
     with ExitStack() as later, paused(primary, BEFORE_SYNC_REQUEST, EVICT):
-        await_event(primary, later.enter_context(running(primary, "checkpoint")), "BufferIo")
+        await_event(primary, later.enter_context(running(primary, "checkpoint")), *BEHIND_A_WRITER)
 
     primary.sql(DIRTY, "select count(*) from t")
     with primary.connect() as reader:
@@ -45,6 +49,6 @@ def run(lab: Lab) -> None:
         primary.sql(EVICT)
         reader.execute(EVICT.encode())
         with running(primary, "vacuum freeze t") as vacuum:
-            await_event(primary, vacuum, "BufferPin")
+            await_event(primary, vacuum, *AT_A_PIN)
             reader.execute("commit")
     primary.expect("select count(*) from t", 2)

@@ -5,6 +5,7 @@ from contextlib import ExitStack, suppress
 import psycopg
 
 from pgspec.server import Lab, Misbehaved, Node
+from scenarios.variations import evict_relation
 from scenarios.WriteCombine import (
     BALLAST,
     BEFORE_FSYNC,
@@ -44,7 +45,7 @@ def run(lab: Lab) -> None:
         _write(primary, NAMES)
 
     # It fails, and the next one takes over its requests.
-    primary.sql(f"select injection_points_attach('{BEFORE_FSYNC}', 'error')")
+    primary.attach(BEFORE_FSYNC, "error")
     with suppress(psycopg.errors.InternalError):
         primary.sql("checkpoint")
         raise Misbehaved(f"a checkpoint was to fail at {BEFORE_FSYNC}, and did not")
@@ -69,5 +70,4 @@ def run(lab: Lab) -> None:
 
 
 def _write(node: Node, names: list[str]) -> None:
-    evict = "select pg_buffercache_evict_relation('{}')"
-    node.sql(*(sql for name in names for sql in (change(name, 0, 1), evict.format(name))))
+    node.sql(*(sql for name in names for sql in (change(name, 0, 1), evict_relation(node, name))))

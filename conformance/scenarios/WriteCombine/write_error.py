@@ -46,6 +46,7 @@ def run(lab: Lab) -> None:
 
 
 def _fail(node: Node, point: str, statement: str) -> None:
+    node.require_point(point)
     attach = f"select injection_points_attach('{point}', 'error')".encode()
     detach = f"select injection_points_detach('{point}')".encode()
     with node.connect() as session:
