@@ -535,6 +535,15 @@ ProtocolTraceFill(TracedProtocol protocol, const TraceSite *site,
 	INJECTION_POINT_CACHED(site->event);
 #% endif
 
+#% else
+
+	/*
+	 * A test can hold a session here, by giving it the name of the event.  It
+	 * must have run that injection point once, as loading one allocates.
+	 */
+	if (application_name != NULL && strcmp(application_name, site->event) == 0)
+		INJECTION_POINT(site->event);
+
 #% endif
 	format_event(&line, protocol_trace_reserved[protocol], site, fields);
 	protocol_trace_reserved[protocol] = 0;
