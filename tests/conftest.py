@@ -1,6 +1,7 @@
 """Fixtures that every test can use."""
 
 import copy
+import difflib
 import gzip
 import json
 import sys
@@ -9,6 +10,7 @@ import pytest
 
 from pgspec import layout
 from pgspec.cli import main
+from pgspec.toolchain.overlay import Tree
 from pgspec.trace.validate import Validator
 
 
@@ -75,3 +77,45 @@ def validator():
     """Shared, as a stepper takes a second to start."""
     with Validator() as shared:
         yield shared
+
+
+@pytest.fixture
+def tree_of(tmp_path):
+    """Writes files into a folder of their own."""
+
+    def write(files, name="tree"):
+        for path, text in files.items():
+            (tmp_path / name / path).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name / path).write_text(text)
+        return Tree.of(tmp_path / name)
+
+    return write
+
+
+@pytest.fixture
+def diff_of():
+    """The unified diff of one file."""
+
+    def diff(name, old, new):
+        sides = (text.splitlines(keepends=True) for text in (old, new))
+        names = f"a/{name}" if old else "/dev/null", f"b/{name}"
+        return "".join(difflib.unified_diff(*sides, *names))
+
+    return diff
+
+
+@pytest.fixture
+def declare(monkeypatch, tree_of):
+    """Puts some probes of RelSizeCache, and a facility of one header, in place of the project's."""
+
+    def write(probes):
+        part = 'subject = "s"\ndate = "d"\nmessage = "m"\nspec = "RelSizeCache"\n'
+        part += 'header = "trace.h"\nfiles = ["src/include/utils/protocol_trace.h"]\n'
+        files = {
+            "common.toml": 'author = "a"\n[features]\n',
+            "1-part.toml": part + probes,
+            "src/include/utils/protocol_trace.h": "x\n",
+        }
+        monkeypatch.setattr(layout, "PROBES", tree_of(files, "probes").folder)
+
+    return write

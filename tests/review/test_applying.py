@@ -154,3 +154,28 @@ def test_a_file_without_a_diff_does_not_pass_for_an_empty_patch(tree_of, diff_of
     packed = gzip.compress(diff_of("src/a.c", NUMBERS, CHANGED).encode())
     with pytest.raises(BadInput, match=r"x\.gz holds no patch"):
         overlay.with_patches(tree_of(FILES), [series.Patch(Path("x.gz"), packed)])
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "matters"),
+    [
+        ("doc/src/sgml/wal.sgml", "a\n", "b\n", False),
+        ("src/test/recovery/t/001_x.pl", "a\n", "b\n", False),
+        ("meson.build", "a\n", "a\n  't/055_new.pl',\n", False),
+        ("src/a.c", "#define XLOG_PAGE_MAGIC 1\n", "#define XLOG_PAGE_MAGIC 2\n", False),
+        ("meson.build", "a\n", "a\n  'new.c',\n", True),
+        ("src/a.c", "#define NUM_LOCKS 1\n", "#define NUM_LOCKS 2\n", True),
+    ],
+)
+def test_only_a_hunk_that_cannot_matter_is_passed_over(tree_of, diff_of, name, old, new, matters):
+    patch = diff_of(name, old, new) + diff_of("src/gone.c", "one\ntwo\n", "one\n")
+    applied = overlay.attempt(tree_of(FILES), diffs.parse(patch, "x"))
+    assert (len(applied.conflicts), len(applied.passed_over)) == (matters, not matters)
+    assert applied.tree.read("src/gone.c") == "one\n"
+
+
+def test_a_new_link_to_a_file_of_the_tree_becomes_a_copy(apply, diff_of):
+    link = "diff --git a/src/l.c b/src/l.c\nnew file mode 120000\n" + diff_of(
+        "src/l.c", "", "a.c\n"
+    )
+    assert apply(link).tree.changes == {"src/l.c": NUMBERS}

@@ -6,23 +6,48 @@ from pathlib import Path
 
 import pytest
 
-from pgspec import generate, layout
-from pgspec.review import builds, folder, prepare, runner, submission
+from pgspec import csource, generate, layout
+from pgspec.review import builds, folder, plan, runner, settings, submission
+from pgspec.review.options import Options
 from pgspec.review.runner import Recorded, Runner
 from pgspec.review.verdict import Reproducer
 from pgspec.toolchain import system
 from pgspec.toolchain.build import Install
+from pgspec.toolchain.overlay import Tree
+from pgspec.toolchain.postgres import Postgres
 from pgspec.verdicts import Recording
 
-FILE, HEADER = "src/backend/smgr.c", "src/include/trace.h"
-STOCK = "void\nmeasure(int n)\n{\n\tone(n);\n\ttwo(n);\n\tthree(n);\n\tfour(n);\n}\n"
-TRACED = STOCK.replace("\ttwo", '\tPROTOCOL_TRACE(A, "Measure", n);\n\ttwo')
+FILE, HEADER = "src/backend/storage/smgr/smgr.c", "src/include/utils/protocol_trace.h"
+STOCK = """#include "postgres.h"
+#include "a.h"
+
+void
+smgrnblocks(int n)
+{
+	one(n);
+	two(n);
+	three(n);
+	four(n);
+}
+"""
+TRACED = STOCK.replace("\ttwo", '\tTRACE("Measure", n);\n\ttwo').replace(
+    '"a.h"\n', '"a.h"\n#include "trace.h"\n'
+)
 FEATURE = TRACED.replace("four", "faster")
 FILES = {"meson.build": "project('postgresql', version: '18.6')\n", FILE: STOCK, "README": "a\n"}
+PROBE = """
+[[probe]]
+name = "Measure"
+file = "backend/storage/smgr/smgr.c"
+function = "smgrnblocks"
+before = "call two"
+joins = "both"
+code = 'TRACE("Measure", n);'
+"""
 
 
 @pytest.fixture(autouse=True)
-def stand_ins(tmp_path, monkeypatch, tree_of, diff_of):
+def stand_ins(tmp_path, monkeypatch, tree_of, diff_of, declare):
     monkeypatch.setenv("PGSPEC_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("PG_SOURCE", str(tree_of(FILES, "stock").folder))
     patches = {
@@ -31,6 +56,21 @@ def stand_ins(tmp_path, monkeypatch, tree_of, diff_of):
         "series": "feature\n",
     }
     monkeypatch.setattr(layout, "PATCHES", tree_of(patches, "patches").folder)
+    declare(PROBE)
+
+
+def prepared_for(patch, **options):
+    asked = Options(out=Path(), budget=0, seed=0, patience=1, shrink=0, **options)
+    return plan.make(submission.read([patch]), asked).prepared
+
+
+def words(tree):
+    return csource.words(tree.read(FILE) if isinstance(tree, Tree) else tree)
+
+
+def dry_run(pgspec, *arguments):
+    status, out, _ = pgspec("review", "--dry-run", "--json", *arguments)
+    return status, json.loads(out)["reviews"][0]
 
 
 @pytest.fixture
@@ -55,11 +95,10 @@ def write(tmp_path, diff_of):
     ids=lambda value: "",
 )
 def test_a_patch_may_be_written_for_any_of_our_trees(write, written_for, wanted, base):
-    patches = submission.read([write(written_for, "two(n)", "two(n + 1)")]).patches
-    prepared = prepare.prepare(patches, wanted, None, ())
-    assert prepared.base.read(FILE) == base
-    assert prepared.merged.read(FILE) == base.replace("two(n)", "two(n + 1)")
-    assert prepared.described.series == ["trace", "feature"][: 1 + (base == FEATURE)]
+    prepared = prepared_for(write(written_for, "two(n)", "two(n + 1)"), series=wanted)
+    assert words(prepared.base) == words(base)
+    assert words(prepared.merged) == words(base.replace("two(n)", "two(n + 1)"))
+    assert prepared.features == ("feature",) * (base == FEATURE)
 
 
 @pytest.mark.parametrize("has_tracing", [False, True])
@@ -67,30 +106,79 @@ def test_the_users_own_tree_gets_the_trace_points(write, tree_of, has_tracing):
     own = (TRACED if has_tracing else STOCK).replace("one(n)", "one(n, true)")
     files = {**FILES, FILE: own, "meson.build": "project('postgresql', version: '19devel')\n"}
     tree = tree_of(files | ({HEADER: "x\n"} if has_tracing else {}), "own")
-    patches = submission.read([write(own, "three", "third")]).patches
-    prepared = prepare.prepare(patches, [], tree.folder, ())
-    assert prepared.merged.read(FILE) == TRACED.replace("one(n)", "one(n, true)").replace(
-        "three", "third"
-    )
-    assert prepared.described.version == "19devel"
+    prepared = prepared_for(write(own, "three", "third"), postgres=Postgres(folder=tree.folder))
+    wanted = TRACED.replace("one(n)", "one(n, true)").replace("three", "third")
+    assert words(prepared.merged) == words(wanted)
     assert (tree.folder / FILE).read_text() == own
 
 
-def test_trace_points_that_do_not_fit_the_users_tree_are_named(pgspec, write, tree_of):
-    tree = tree_of({**FILES, FILE: "int\nrewritten(void)\n{\n\treturn 0;\n}\n"}, "own")
-    code, _, err = pgspec("review", write("a\n", "a", "b", "README"), "--source", tree.folder)
-    assert code == 2
-    assert f"need moving:\n  Measure in measure() of {FILE}\n" in err
+def test_a_dry_run_builds_and_writes_nothing(pgspec, write, tmp_path):
+    status, review = dry_run(pgspec, write(STOCK, "four", "x"), "--out", tmp_path / "o")
+    assert (status, review["verdict"], review["base"]["version"]) == (0, "ready", "18.6")
+    assert [patch["files"] for patch in review["patches"]] == [[FILE]]
+    assert review["specs"][0]["because"] == ["smgrnblocks() in smgr.c, which the spec models"]
+    assert not (tmp_path / "o").exists()
+    assert not list((tmp_path / "cache").glob("work*"))
+
+
+@pytest.mark.parametrize("written_for", [STOCK, TRACED], ids=["plain", "traced"])
+def test_a_patch_that_takes_a_probes_place_gets_no_verdict(pgspec, write, tmp_path, written_for):
+    gone = "two(n)" if written_for == STOCK else 'TRACE("Measure", n)'
+    patch = write(written_for, gone, "other(n)")
+    status, review = dry_run(pgspec, patch, "--spec=RelSizeCache")
+    assert (status, review["verdict"]) == (2, "refused")
+    assert [(m["probe"], m["in_base"]) for m in review["misfits"]] == [("Measure", False)]
+    status, out, _ = pgspec("review", patch, "--spec=RelSizeCache", "--out", tmp_path / "o")
+    assert status == 3
+    assert "RelSizeCache can give no verdict" in " ".join(out.split())
+
+
+def test_a_refusal_names_the_base_every_conflict_and_a_command(pgspec, diff_of, tmp_path):
+    conflicts = diff_of(FILE, "five\n", "x\n") + diff_of("src/gone.c", "a\n", "b\n")
+    (patch := tmp_path / "my.patch").write_text(conflicts + diff_of("README", "z\n", "b\n"))
+    status, review = dry_run(pgspec, patch)
+    assert (status, review["verdict"]) == (2, "refused")
+    for words in (
+        "PostgreSQL 18.6",
+        f"hunk 1 of {FILE}",
+        "no file src/gone.c",
+        "--source CHECKOUT",
+    ):
+        assert words in review["problem"]
+    assert "README" not in review["problem"]
+    assert "hunk 1 of README" in review["notes"][0]
+
+
+def test_each_resumes_and_ends_with_one_table(pgspec, diff_of, tmp_path, monkeypatch):
+    threads = {"prose.patch": "a\n", "stale.patch": None, "empty.patch": ""}
+    for name, old in threads.items():
+        text = diff_of("README", old, "b\n") if old else diff_of(FILE, "five\n", "x\n")
+        (tmp_path / name).write_text("hello" if old == "" else text)
+    arguments = "review", "--each", *(tmp_path / name for name in threads), "--out", tmp_path / "o"
+    status, out, err = pgspec(*arguments)
+    rows = [line.split() for line in out.splitlines()[-3:]]
+    assert (status, "stands" in err) == (2, False)
+    assert [(row[0], row[3]) for row in rows] == list(
+        zip(threads, ["unchecked", "refused", "refused"], strict=True)
+    )
+    (mail := tmp_path / "o/prose/mail.txt").write_text("edited")
+    assert "stands" in pgspec(*arguments)[2]
+    assert mail.read_text() == "edited"
+    (tmp_path / "prose.patch").write_text(diff_of("README", "a\n", "c\n"))
+    assert "stands" not in pgspec(*arguments)[2]
 
 
 @pytest.mark.parametrize(
     ("old", "options", "complaint"),
     [
-        ("five", [], f"my.patch does not apply: hunk 1 of {FILE}"),
-        ("four", ["--with", "feature"], "both change measure()"),
+        ("five", [], f"my.patch: hunk 1 of {FILE}"),
+        ("four", ["--with", "feature"], "both change smgrnblocks()"),
         ("four", ["--with", "magic"], "unknown series: 'magic'"),
         ("four", ["--spec", "Magic"], "unknown spec"),
         ("four", ["--set", "a=1\nb=2"], "--set needs NAME=VALUE"),
+        ("four", ["--set", "protocol_trace="], "--set cannot change"),
+        ("four", ["--pg", "17", "--source", "."], "either --pg or --source"),
+        ("four", ["--base", "HEAD"], "--base needs --source"),
         ("four", ["--generated-only", "--budget", "0"], "would run nothing"),
         ("four", ["--source", "."], "not PostgreSQL's source"),
     ],
@@ -135,22 +223,36 @@ def test_a_review_does_not_overwrite_the_mail_that_it_reads(pgspec, diff_of, tmp
     assert "would overwrite" in err
 
 
+def recorded(build, scenario, _folder=None):
+    facts = {"spec": scenario.spec, "scenario": scenario.name, "build": build.label}
+    recording = Recording(**facts, verdict="recorded", exit_code=0)
+    return Recorded(scenario, recording, None, build.imposed)
+
+
 @pytest.fixture
 def unbuilt(monkeypatch):
     """In place of the builds, of which these tests start no server."""
     install = Install.at(Path("nowhere"))
 
     def built(prepared, *_):
-        return nullcontext(builds.Builds(install, install, prepared.merged, None, []))
+        return nullcontext(builds.Builds(install, install, prepared, None, None, []))
 
     monkeypatch.setattr(builds, "built", built)
+    monkeypatch.setattr(
+        settings, "rounds", lambda _a, _b, given, _c: settings.Rounds([given], frozenset(), [])
+    )
 
 
 @pytest.mark.usefixtures("unbuilt")
 def test_without_javac_the_written_scenarios_still_run(pgspec, write, tmp_path, monkeypatch):
     monkeypatch.setattr(system, "JAVAC", system.Need("javac", (), lambda: None))
     ran = []
-    monkeypatch.setattr(Runner, "record", lambda _self, scenario, _: ran.append(scenario.name))
+
+    def record(self, scenario, _folder):
+        ran.append(scenario.name)
+        return recorded(self, scenario)
+
+    monkeypatch.setattr(Runner, "record", record)
     arguments = "review", write(STOCK, "four", "x"), "--spec=RelSizeCache", "--out", tmp_path / "o"
     assert "There is no javac, so no scenario was generated" in pgspec(*arguments)[1]
     assert "standby-readers" in ran
@@ -159,30 +261,22 @@ def test_without_javac_the_written_scenarios_still_run(pgspec, write, tmp_path, 
 
 
 @pytest.mark.usefixtures("unbuilt")
-def test_a_reproducer_is_for_the_spec_at_fault_and_names_its_settings(
+def test_a_reproducer_is_for_the_spec_at_fault_and_gets_its_settings(
     pgspec, write, tmp_path, monkeypatch
 ):
-    def record(self, scenario, _folder):
-        facts = {"spec": scenario.spec, "scenario": scenario.name, "build": self.label}
-        return Recorded(scenario, Recording(**facts, verdict="recorded", exit_code=0), None)
-
-    def outcome(recorded, *rest, real=runner.outcome):
-        is_patched = recorded.recording.build == "reviewed"
+    def outcome(done, *rest, real=runner.outcome):
+        is_patched = done.recording.build == "reviewed"
         fault = runner.Fault("PipelineRedo", "misbehaved", runner.DIED) if is_patched else None
-        return runner.Outcome(real(recorded, *rest).run, fault)
+        return runner.Outcome(real(done, *rest).run, fault)
 
-    monkeypatch.setattr(Runner, "record", record)
+    def reproduce(scenario, *_, settings, **__):
+        return Reproducer(note=f"{scenario.spec} {settings}")
+
+    monkeypatch.setattr(Runner, "record", recorded)
     monkeypatch.setattr(runner, "outcome", outcome)
-    monkeypatch.setattr(generate, "reproduce", lambda s, *_, **__: Reproducer(test=f"{s.spec}.pl"))
-    options = (
-        "--spec=RelSizeCache",
-        "--budget=0",
-        "--set=fast=on",
-        "--json",
-        "--out",
-        tmp_path / "o",
-    )
-    code, out, _ = pgspec("review", write(STOCK, "four", "x"), *options)
+    monkeypatch.setattr(generate, "reproduce", reproduce)
+    monkeypatch.setattr(builds.Builds, "with_tree", lambda self, _after: self.base)
+    options = "--spec=RelSizeCache", "--budget=0", "--set=fast=on", "--json"
+    code, out, _ = pgspec("review", write(STOCK, "four", "x"), *options, "--out", tmp_path / "o")
     reproducer = json.loads(out)["reviews"][0]["findings"][0]["reproducer"]
-    assert (code, reproducer["test"]) == (1, "PipelineRedo.pl")
-    assert "fast=on, which it does not set itself" in reproducer["note"]
+    assert (code, reproducer["note"]) == (1, "PipelineRedo {'fast': 'on'}")

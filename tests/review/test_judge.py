@@ -82,6 +82,20 @@ def test_a_fault_of_the_base_excuses_only_its_own_scenario():
     ]
 
 
+def test_a_spec_that_rejects_the_users_own_tree_blames_no_patch():
+    judge = consider(Judge(trusts_base=False), "stale stale", "ok ok", "first")
+    judge.consider_base(outcome("other").run, FAULTS["other"])
+    consider(judge, "stale", "", "later")
+    assert not judge.findings
+    assert "A does not fit this tree" in judge.problems[0]
+    assert consider(judge, "died died", "ok ok").has_blamed
+
+
+def test_a_hang_is_no_finding_if_a_probe_is_lost():
+    judge = consider(Judge(has_lost_probes=True), "hung", "")
+    assert (judge.findings, len(judge.problems)) == ([], 1)
+
+
 @pytest.mark.parametrize("gives_up", [False, True])
 @pytest.mark.parametrize(
     ("log", "how"),

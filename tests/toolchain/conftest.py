@@ -2,6 +2,7 @@
 
 import http.server
 import threading
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -24,8 +25,10 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setattr(system, "can_install", lambda: False)
     monkeypatch.setattr(tla, "_from_maven", unavailable)
     monkeypatch.setattr(debian, "upstream_tarball", unavailable)
-    for module in (tla, source):
-        monkeypatch.setattr(module, "PUBLISHER_URL", (tmp_path / "unpublished").as_uri())
+    nowhere = (tmp_path / "unpublished").as_uri()
+    monkeypatch.setattr(tla, "PUBLISHER_URL", nowhere)
+    for major, release in source.RELEASES.items():
+        monkeypatch.setitem(source.RELEASES, major, replace(release, site=nowhere))
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 import shutil
 import tarfile
 import zipfile
+from dataclasses import replace
 
 import pytest
 
@@ -22,12 +23,13 @@ def published_jar(publisher, monkeypatch):
 @pytest.fixture
 def published_source(publisher, fake_source, monkeypatch):
     folder, url = publisher
-    tarball = folder / "postgresql.tar.gz"
-    with tarfile.open(tarball, "w:gz") as archive:
+    tarball = folder / "v18.6" / "postgresql-18.6.tar.bz2"
+    tarball.parent.mkdir()
+    with tarfile.open(tarball, "w:bz2") as archive:
         archive.add(fake_source, "postgresql-18.6")
     monkeypatch.delenv("PG_SOURCE")
-    monkeypatch.setattr(source, "PUBLISHER_URL", f"{url}/{tarball.name}")
-    monkeypatch.setattr(source, "SHA256", cache.sha256(tarball))
+    pinned = replace(source.RELEASES[18], site=url, sha256=cache.sha256(tarball))
+    monkeypatch.setitem(source.RELEASES, 18, pinned)
     return tarball
 
 
@@ -72,11 +74,17 @@ def test_source_falls_through_to_the_publisher(published_source):
 
 
 @pytest.mark.parametrize(
-    ("release", "origin"),
-    [("18.10", "Debian"), ("18.6", "the publisher"), ("18.5", "the publisher")],
+    ("release", "is_published", "origin"),
+    [
+        ("18.10", True, "the publisher"),
+        ("18.6", True, "the publisher"),
+        ("18.10", False, "Debian, as a later minor release"),
+        ("18.6", False, None),
+        ("18.5", False, None),
+    ],
 )
-def test_only_a_later_debian_release_may_differ_from_the_checksum(
-    published_source, monkeypatch, release, origin
+def test_a_later_release_comes_last_and_alone_may_differ_from_the_checksum(
+    published_source, monkeypatch, release, is_published, origin
 ):
     def other_tarball(package, _suites, work):
         path = work / f"{package}_{release}.orig.tar.gz"
@@ -84,7 +92,13 @@ def test_only_a_later_debian_release_may_differ_from_the_checksum(
         return path
 
     monkeypatch.setattr(debian, "upstream_tarball", other_tarball)
-    assert source.obtain().origin == origin
+    if not is_published:
+        published_source.unlink()
+    if origin:
+        assert source.obtain().origin == origin
+    else:
+        with pytest.raises(NoVerdict, match="cannot fetch"):
+            source.obtain()
 
 
 def test_ubuntu_is_not_asked_for_debian_sources(monkeypatch):

@@ -93,6 +93,7 @@ def _apply(postgres: Postgres) -> list[str]:
     tree = postgres.instrumented.tree
     names = tree.differences(postgres.stock)
     for name in names:
+        (tree.folder / name).parent.mkdir(parents=True, exist_ok=True)
         files.write(tree.folder / name, tree.content(name))
     return names
 

@@ -7,6 +7,7 @@ import shutil
 import sys
 import sysconfig
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -101,11 +102,10 @@ def source_tree(flavour: str) -> Path:
 
 def with_series(stock: Tree, names: Sequence[str]) -> Tree:
     """A tree with our series. On another minor release, the probes stand in for `trace`."""
+    patches = series.patches(names)
     if not names or source.version(stock.folder, stock.folder) == source.VERSION:
-        try:
-            return overlay.with_patches(stock, series.patches(names))
-        except BadInput:  # a tree of the user's own, which calls itself that version
-            pass
+        with suppress(BadInput):  # a tree of the user's own may call itself that version
+            return overlay.with_patches(stock, patches)
     placed = probes.instrument(stock, laid_out=True)
     if reasons := placed.survey.blinds():
         raise NoVerdict("\n  ".join(["not every essential probe fits this source:", *reasons]))
