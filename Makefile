@@ -5,6 +5,7 @@ READY := .venv/ready
 PGSPEC := $(BIN)/pgspec
 SHARE = $(if $(SHARD),--shard "$(SHARD)")
 CORES = $(if $(JOBS),--jobs "$(JOBS)")
+POSTGRES = $(if $(PG),--pg "$(PG)") $(if $(SOURCE),--source "$(SOURCE)")
 HEAP = $(if $(MEMORY),--memory "$(MEMORY)")
 
 .DEFAULT_GOAL := help
@@ -15,6 +16,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 	@echo 'SPEC=Name limits check, conformance, mutants, deep, prove, weaken and traces to one protocol.'
 	@echo 'SHARD=I/N does one of N shares of the first four, or of weaken. JOBS=N and MEMORY=8G limit TLC.'
+	@echo 'PG=17 or SOURCE=DIR runs conformance on that PostgreSQL.'
 
 setup: $(READY) ## Create .venv/bin/pgspec with the pinned dependencies
 
@@ -26,14 +28,16 @@ check: setup ## Check the quick models, the wrong designs and the recorded trace
 	$(PGSPEC) check $(SPEC) $(SHARE) $(CORES) $(HEAP)
 
 conformance: setup ## Build PostgreSQL, run the scenarios and validate their traces
-	$(PGSPEC) conformance $(SPEC) $(SHARE) $(CORES)
+	$(PGSPEC) conformance $(SPEC) $(SHARE) $(CORES) $(POSTGRES)
 
-test: lint unit check conformance ## All that CI runs: the above, lint, unit, the series' TAP tests
+test: lint unit check conformance ## All that CI runs: the above, lint, unit, the series' TAP tests, 17
 	$(BIN)/pytest -q -m server
 	$(PGSPEC) suite series
+	$(PGSPEC) conformance --pg 17 --shard 1/3
 
 test-full: test mutants ## That, the mutants, the crash test, and PostgreSQL's own suites
 	$(BIN)/pytest -q -m slow
+	$(PGSPEC) conformance --pg 17
 	$(PGSPEC) suite regress isolation --trace --set wal_pipeline=on --set shared_buffers=24MB
 	$(PGSPEC) suite recovery --trace --set wal_pipeline=on \
 	    --require-log 5 'WAL producer decoded [1-9]'

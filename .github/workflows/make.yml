@@ -36,7 +36,7 @@ jobs:
           path: |
             ~/.cache/pgspec/downloads
             ~/.cache/pgspec/ccache
-          key: pgspec-${{ inputs.target }}-${{ hashFiles('patches/**', 'conformance/mutants/**', 'conformance/pgspec/toolchain/*.py') }}
+          key: pgspec-${{ inputs.target }}-${{ hashFiles('patches/**', 'probes/**', 'conformance/mutants/**', 'conformance/pgspec/toolchain/*.py') }}
           restore-keys: pgspec-${{ inputs.target }}-
       - run: make "$TARGET"
       - if: failure() && inputs.shard == ''

@@ -48,7 +48,8 @@ def test_our_series_apply_to_a_later_minor_release(tmp_path):
         ("meson.build", "version: '18.", "version: '18.9"),
         (bufmgr, "\t\tWaitIO(buf);\n", "\t\tCHECK_FOR_INTERRUPTS();\n\t\tWaitIO(buf);\n"),
     ]:
-        assert old in (text := (tmp_path / name).read_text())
+        text = (tmp_path / name).read_text()
+        assert old in text
         (tmp_path / name).write_text(text.replace(old, new))
     later = build.with_series(Tree.of(tmp_path), series.names())
     pinned = (build.source_tree("traced") / bufmgr).read_text()

@@ -21,6 +21,7 @@ _MODULES = (
     "completion",
     "faults",
     "generate",
+    "mutants",
     "probes",
     "prove",
     "report",

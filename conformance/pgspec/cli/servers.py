@@ -1,10 +1,7 @@
-"""Commands that get traces from real servers: record, merge, conformance and mutants."""
+"""Commands that get traces from real servers: record, merge and conformance."""
 
-from collections import Counter
 from functools import partial
-from itertools import groupby
 from pathlib import Path
-from typing import NoReturn
 
 import click
 
@@ -14,7 +11,7 @@ from pgspec.cli.report import Report, json_option, print_json, report_options
 from pgspec.cli.target import Target, announce
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.explain import text
-from pgspec.scenario import catalog, guards, mutants, removals
+from pgspec.scenario import catalog
 from pgspec.toolchain.postgres import Postgres
 from pgspec.trace import merge
 from pgspec.trace.validate import Validator, never_seen
@@ -157,81 +154,8 @@ def _record(target: Target, out: Path, scenario: catalog.Scenario) -> Recording:
     return target.record(scenario, out / scenario.spec)
 
 
-@click.command("mutants")
-@options.specs_argument
-@click.option(
-    "--mutant", shell_complete=options.completing(lambda spec: spec.mutants), help="Only this one."
-)
-@click.option("--guards", "every_guard", is_flag=True, help="Remove each listed guard instead.")
-@click.option(
-    "--guard",
-    "patterns",
-    metavar="FUNCTION[/NAME]",
-    multiple=True,
-    shell_complete=options.completing(lambda spec: [g.name for g in guards.of_spec(spec)]),
-    help="Remove only these guards; * and ? match. Can be repeated.",
-)
-@options.shard_option
-@report_options
-def mutants_command(
-    names: tuple[str, ...],
-    mutant: str | None,
-    every_guard: bool,
-    patterns: tuple[str, ...],
-    shard: jobs.Shard,
-    as_json: bool,
-) -> None:
-    """Build faulty servers, and see that their traces are rejected for the right reason.
-
-    \b
-    Examples:
-      pgspec mutants --mutant zero-on-create
-      pgspec mutants --guard FlushBuffer/wal
-      pgspec mutants WriteCombine --guards --shard 1/4
-    """
-    specs = manifest.select(names)
-    if every_guard or patterns:
-        if mutant is not None:
-            raise BadInput("give either --mutant, or --guards or --guard")
-        _remove_guards(specs, patterns or ("*",), shard, as_json)
-    if mutant is not None:
-        owners = {name: spec for spec in specs for name in spec.mutants}
-        specs = [manifest.pick(owners, mutant, "mutant")]
-    chosen = [(spec, name) for spec in specs for name in spec.mutants if mutant in (None, name)]
-    if not chosen:
-        raise NoVerdict("there is no mutant to build")
-    if not (chosen := [(spec, name) for spec, name in chosen if spec.mutants[name].scenarios]):
-        raise NoVerdict("no scenario is known to catch that mutant; docs/faults.md says why")
-    chosen = shard.of(chosen)
-    options.require_work(chosen, shard)
-    report = Report(as_json, "mutants")
-    with Validator() as validator:
-        for spec, group in groupby(chosen, key=lambda pair: pair[0]):
-            for verdict in mutants.hunt(spec, [name for _, name in group], validator):
-                report.add("mutants", verdict, text.mutant_line)
-    report.finish(tally=True)
-
-
-def _remove_guards(
-    specs: list[manifest.Spec], patterns: tuple[str, ...], shard: jobs.Shard, as_json: bool
-) -> NoReturn:
-    if not (listed := [guard for spec in specs for guard in guards.of_spec(spec)]):
-        raise NoVerdict("there is no guard to remove")
-    chosen = shard.of(guards.matching(listed, patterns))
-    options.require_work(chosen, shard)
-    report = Report(as_json, "guards")
-    with Validator() as validator:
-        # Each shard builds in a folder of its own, so that several can run on one machine.
-        for verdict in removals.hunt(chosen, validator, f"guards{shard.number}"):
-            report.add("guards", verdict, text.guard_line)
-    counts = Counter(verdict.verdict for verdict in report.data["guards"])
-    report.say(", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()))
-    report.finish(tally=True)
-
-
 COMMANDS: list[click.Command] = [
     record_command,
     merge_command,
     conformance_command,
-    mutants_command,
 ]

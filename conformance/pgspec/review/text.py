@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pgspec.explain import text
+from pgspec.report import hunks
 from pgspec.review import plan, settings
 from pgspec.review.verdict import Count, Finding, Reproducer, Review, Unchecked
 
@@ -124,12 +125,16 @@ def _finding(finding: Finding) -> Iterator[str]:
         )
         return
     yield ""
-    if finding.kind != "misbehaved" and run.validation:
-        yield text.trace_report(run.validation)
+    if finding.rejected:
+        yield text.trace_report(finding.rejected)
     if run.recording.verdict == "misbehaved":
         yield text.recording_line(run.recording)
     yield ""
-    yield _wrap("Seen in", f"{scenarios}. The base does not show it.")
+    under = f", with {settings.told(run.settings)}" if run.settings else ""
+    on_base = " The base does not show it." if finding.on_base else ""
+    yield _wrap("Seen in", f"{scenarios}{under}.{on_base}")
+    if cause := hunks.where(finding.blame):
+        yield _wrap("Cause", cause)
     if finding.reproducer:
         yield from _reproducer(finding.reproducer)
     yield ""

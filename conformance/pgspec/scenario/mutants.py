@@ -1,48 +1,91 @@
 """Faulty C builds, conformance/mutants/<Spec>/<name>.patch, which conformance must catch."""
 
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
 
 from msgspec import structs
 
-from pgspec import jobs, layout
+from pgspec import jobs, layout, probes
 from pgspec.errors import NoVerdict
 from pgspec.manifest import Spec
 from pgspec.review import runner
 from pgspec.scenario import catalog
-from pgspec.toolchain import build, cache, incremental, scratch, tla
+from pgspec.toolchain import cache, diffs, incremental, overlay, scratch, tla
+from pgspec.toolchain.overlay import Tree
+from pgspec.toolchain.postgres import Postgres
 from pgspec.trace.validate import Validator
 from pgspec.verdicts import MutantVerdict
 
 _PATIENCE = 60.0
 
 
-def hunt(spec: Spec, names: list[str], validator: Validator) -> Iterator[MutantVerdict]:
-    """Each scenario that each of these mutants lists. A catch is not repeated needlessly."""
-    shared = inputs()
-    for name in names:
+class Hunt:
+    """The mutants are diffs against our flavours. Other sources take those that still fit."""
+
+    def __init__(self, postgres: Postgres, validator: Validator) -> None:
+        self._postgres, self._validator = postgres, validator
+        self._inputs = [*inputs(), incremental.identity(postgres.stock)]
+
+    def obstacle(self, spec: Spec, name: str) -> str:
+        """Why a mutant cannot be built from this source, if it cannot."""
+        if self._postgres.is_default:
+            return ""
+        if spec.mutants[name].flavour not in self._postgres.flavours:
+            return "it is a fault in one of our series"
+        return next(
+            iter([*self._postgres.blinds(spec.name), *self._applied(spec, name).conflicts]), ""
+        )
+
+    def verdicts(self, spec: Spec, name: str) -> Iterator[MutantVerdict]:
+        """One for each scenario that the mutant lists. A catch is not repeated needlessly."""
         for scenario in spec.mutants[name].scenarios:
             yield jobs.resumed(
                 f"{spec.name} {name} [{scenario}]",
-                [spec.name, name, scenario, *shared],
+                [spec.name, name, scenario, *self._inputs],
                 MutantVerdict,
-                partial(_try, spec, name, scenario, validator),
+                partial(self._verdict, spec, name, scenario),
                 keep=lambda result: result.verdict == "caught",
             )
+
+    @cached_property
+    def _laid_out(self) -> Tree:
+        return probes.instrument(self._postgres.stock, laid_out=True).tree
+
+    def _applied(self, spec: Spec, name: str) -> overlay.Applied:
+        text = _patch(spec, name).read_text(encoding="utf-8")
+        return overlay.attempt(self._laid_out, diffs.parse(text, name), name)
+
+    def _verdict(self, spec: Spec, name: str, scenario: str) -> MutantVerdict:
+        flavour, postgres = spec.mutants[name].flavour, self._postgres
+        intact = postgres.install(flavour).bindir
+        if postgres.is_default:
+            built = incremental.patched(flavour, [_patch(spec, name)])
+        else:
+            site = replace(postgres.site(flavour), name="mutants")
+            built = incremental.built(site, self._applied(spec, name).tree, name)
+        with built as install:
+            return _try(spec, name, scenario, install.bindir, intact, self._validator)
+
+
+def _patch(spec: Spec, name: str) -> Path:
+    return layout.MUTANTS / spec.name / f"{name}.patch"
 
 
 def inputs() -> list[str]:
     """All that a verdict on a mutant depends on. The lists of faults are not among it."""
-    folders = (layout.SPECS, layout.PATCHES, layout.SCENARIOS.parent, layout.PACKAGE)
+    folders = (layout.SPECS, layout.PATCHES, layout.PROBES, layout.SCENARIOS.parent, layout.PACKAGE)
     suffixes = (".tla", ".toml", ".patch", ".py", ".java", ".c")
     files = sorted({p for folder in folders for p in folder.rglob("*") if p.suffix in suffixes})
     lists = set(layout.MUTANTS.rglob("*.toml"))
     return [cache.sha256(path) for path in [tla.jar(), *files] if path not in lists]
 
 
-def _try(spec: Spec, name: str, scenario: str, validator: Validator) -> MutantVerdict:
+def _try(
+    spec: Spec, name: str, scenario: str, faulty: Path, intact: Path, validator: Validator
+) -> MutantVerdict:
     mutant = spec.mutants[name]
-    patch = layout.MUTANTS / spec.name / f"{name}.patch"
     result = MutantVerdict(
         spec=spec.name,
         mutant=name,
@@ -52,10 +95,9 @@ def _try(spec: Spec, name: str, scenario: str, validator: Validator) -> MutantVe
         verdict="no-verdict",
         exit_code=NoVerdict.exit_code,
     )
-    with incremental.patched(mutant.flavour, [patch]) as install, scratch.folder("mutant") as out:
-        intact = build.install(mutant.flavour).bindir
+    with scratch.folder("mutant") as out:
         chosen = catalog.named(f"{spec.name}/{scenario}").on_clusters_of(intact)
-        recorded = runner.Runner(install.bindir, name, _PATIENCE).record(chosen, out)
+        recorded = runner.Runner(faulty, name, _PATIENCE).record(chosen, out)
         if result.misbehaves:
             control = runner.Runner(intact, mutant.flavour, _PATIENCE).record(chosen, out)
             return _of_server(result, recorded, control)
