@@ -41,22 +41,28 @@ class Target:
     def record(self, scenario: Scenario, out: Path) -> Recording:
         """Run a scenario, unless trace points that its specs need do not fit this source."""
         specs = [scenario.spec, *scenario.also]
-        blinds = [why for spec in specs for why in self.blinds(spec)]
-        if not blinds:
-            ours = {self.label: scenario.expect_of.get(self.flavour or "", [])}
-            return record.record(replace(scenario, expect_of=ours), self.bindir, self.label, out)
+        if blinds := dict.fromkeys(why for spec in specs for why in self.blinds(spec)):
+            return self._without_verdict(scenario, "\n".join(blinds))
+        ours = {self.label: scenario.expect_of.get(self.flavour or "", [])}
+        result = record.record(replace(scenario, expect_of=ours), self.bindir, self.label, out)
+        if result.verdict == "skipped" and self.label == self.flavour:
+            problem = f"this build must be able to run every scenario, but {result.problem}"
+            return self._without_verdict(scenario, problem)
+        return result
+
+    def blinds(self, spec: str) -> list[str]:
+        """Why a spec cannot judge this build. Empty if it can."""
+        return self.postgres.blinds(spec) if self.postgres else []
+
+    def _without_verdict(self, scenario: Scenario, problem: str) -> Recording:
         return Recording(
             spec=scenario.spec,
             scenario=scenario.name,
             build=self.label,
             verdict="no-verdict",
             exit_code=NoVerdict.exit_code,
-            problem="\n".join(dict.fromkeys(blinds)),
+            problem=problem,
         )
-
-    def blinds(self, spec: str) -> list[str]:
-        """Why a spec cannot judge this build. Empty if it can."""
-        return self.postgres.blinds(spec) if self.postgres else []
 
 
 def announce(report: Report, postgres: Postgres, bindir: Path | None) -> None:

@@ -2,15 +2,11 @@
 
 import mmap
 import re
-from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 from pgspec.server.programs import Programs
 from pgspec.toolchain import process, unprivileged
-
-Value = TypeVar("Value")
 
 
 class Skipped(Exception):
@@ -42,10 +38,6 @@ class Abilities:
                     raise
                 self._settings[name] = False
         return self._settings[name]
-
-    def among(self, settings: Mapping[str, Value]) -> dict[str, Value]:
-        """Those of these settings that the server knows."""
-        return {name: value for name, value in settings.items() if self.setting(name)}
 
     def text(self, words: str) -> bool:
         """Whether the program postgres has this text, such as a message or a function's name."""
