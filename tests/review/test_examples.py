@@ -1,16 +1,16 @@
 """The patches under examples/, on the real source and on real servers."""
 
 import json
-import re
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from pgspec import layout
+from pgspec import csource, layout
 from pgspec.faults import history
-from pgspec.review import changes, prepare, relevance, rules, submission
+from pgspec.review import plan, rules, submission
+from pgspec.review.options import Options
 from pgspec.scenario import catalog
 from pgspec.toolchain import build, suites
 
@@ -20,21 +20,19 @@ HARMLESS = sorted((EXAMPLES / "harmless").glob("*.patch"))
 RULES = rules.of_specs()
 
 
-def trace_calls(tree, name):
-    return sorted(re.findall(r"\b[A-Z_]+_TRACE\w*\(", tree.read(name)))
+def planned(path):
+    options = Options(out=Path(), budget=0, seed=0, patience=1, shrink=0)
+    return plan.make(submission.read([str(path)]), options)
 
 
 @pytest.mark.server
 def test_the_examples_keep_every_trace_point_and_touch_every_spec():
-    precede = {name for spec in RULES.values() for name in spec.precede}
     closest = set()
     for path in [FAULTY, *HARMLESS]:
-        prepared = prepare.prepare(submission.read([str(path)]).patches, [], None, precede)
-        assert not prepared.before.changes, f"{path.name} is not written for plain PostgreSQL"
-        for name in prepared.patches[0].files:
-            assert trace_calls(prepared.merged, name) == trace_calls(prepared.base, name)
-        changed = changes.between(prepared.before, prepared.after)
-        closest.add(next(iter(relevance.touched(changed, prepared.after, RULES))))
+        found = planned(path)
+        assert not found.prepared.before.changes, f"{path.name} is not for plain PostgreSQL"
+        assert found.review.misfits == [], path.name
+        closest.add(next(iter(found.touched)))
     assert closest == set(RULES)
     assert len(HARMLESS) >= 10
 
@@ -43,10 +41,7 @@ def test_the_examples_keep_every_trace_point_and_touch_every_spec():
 @pytest.mark.parametrize("name", history.blind())
 def test_a_review_chooses_the_spec_that_catches_a_bug(name):
     spec = history.blind()[name].spec
-    patches = submission.read([str(layout.MUTANTS / spec / f"{name}.patch")]).patches
-    prepared = prepare.prepare(patches, [], None, set())
-    changed = changes.between(prepared.before, prepared.after)
-    assert spec in relevance.touched(changed, prepared.after, RULES)
+    assert spec in planned(layout.MUTANTS / spec / f"{name}.patch").touched
 
 
 @pytest.mark.server

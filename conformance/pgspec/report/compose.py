@@ -132,7 +132,7 @@ def _merged(sections: Iterable[Section]) -> list[Section]:
 
 def _signature(results: Results) -> str:
     now = origin()
-    if results.pgspec == now:
+    if str(results.pgspec) == str(now):
         return f"Written by {now} from its verdict."
     return f"Written by {now} from a verdict of {results.pgspec or 'an unrecorded revision'}."
 
