@@ -42,11 +42,7 @@ class Abilities:
     def text(self, words: str) -> bool:
         """Whether the program postgres has this text, such as a message or a function's name."""
         if words not in self._texts:
-            with (
-                (self._programs.bindir / "postgres").open("rb") as file,
-                mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as program,
-            ):
-                self._texts[words] = program.find(words.encode()) >= 0
+            self._texts[words] = _contains(self._programs.bindir / "postgres", words)
         return self._texts[words]
 
     def wait_event(self, name: str) -> bool:
@@ -54,8 +50,14 @@ class Abilities:
         return self.text(f"\0{name}\0")
 
     def injection_point(self, name: str) -> bool:
-        """Whether a process can be held, or made to fail, there."""
-        return self.text(f"{name}\0") and self.function("injection_points_attach")
+        """Whether a process can be held, or made to fail, there. A module may have the point."""
+        if not self.function("injection_points_attach"):
+            return False
+        return self.text(f"{name}\0") or any(
+            _contains(module, f"{name}\0")
+            for module in self._folder("--pkglibdir").iterdir()
+            if module.suffix in (".so", ".dylib")
+        )
 
     def function(self, name: str) -> bool:
         """Whether an extension that can be created defines this SQL function."""
@@ -65,9 +67,12 @@ class Abilities:
         """Of the initdb that makes the clusters, which may be another build's."""
         return option in re.findall(r"--[\w-]+", self._programs.for_initdb.run("initdb", "--help"))
 
+    def _folder(self, option: str) -> Path:
+        return Path(self._programs.run("pg_config", option).rstrip("\n"))
+
     @cached_property
     def _functions(self) -> frozenset[str]:
-        share = Path(self._programs.run("pg_config", "--sharedir").rstrip("\n"))
+        share = self._folder("--sharedir")
         scripts = (path.read_text(errors="replace") for path in share.glob("extension/*.sql"))
         created = re.compile(r"create (?:or replace )?function (\w+)", re.IGNORECASE)
         return frozenset(name for script in scripts for name in created.findall(script))
@@ -80,3 +85,8 @@ class Abilities:
         for path in (folder, folder / "postgresql.conf"):
             unprivileged.give(path)
         return folder
+
+
+def _contains(path: Path, words: str) -> bool:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(words.encode()) >= 0
