@@ -71,7 +71,13 @@ def _take_first_buffer(node: Node, which: str, held: AbstractContextManager[None
 
         def is_taken() -> bool:
             value("select pg_prewarm('other')")
-            return value(block_there) is not None
+            if (block := value(block_there)) is None:
+                return False
+            # With the highest usage count, it outlasts all the reads that are to come. Those for
+            # this very query can still evict it.
+            read = f"pg_prewarm('other', 'buffer', 'main', {block}, {block})"
+            value(f"select count({read}) from generate_series(1, 5)")
+            return value(block_there) == block
 
         with held:
             buffer = value(f"select coalesce(min(bufferid), 1) from pg_buffercache where {which}")
@@ -81,8 +87,5 @@ def _take_first_buffer(node: Node, which: str, held: AbstractContextManager[None
             )
             value(f"select pg_buffercache_evict({buffer})")
             node.wait_for(is_taken, f"the reuse of buffer {buffer}")
-            # With the highest usage count, it outlasts all the reads that are to come.
             block = value(block_there)
-            read = f"pg_prewarm('other', 'buffer', 'main', {block}, {block})"
-            value(f"select count({read}) from generate_series(1, 5)")
         sees(session, block_there, block)
