@@ -21,6 +21,11 @@ def hints_during_writes(has: Abilities) -> bool:
     return not has.wait_event("BufferShareExclusive")
 
 
+def truncates(function: str) -> bool:
+    """For `func` in an event. A back branch keeps the old name for a wrapper."""
+    return function in ("smgrtruncate", "smgrtruncate2")
+
+
 def evict_relation(node: Node, name: str) -> str:
     """A statement that writes and evicts a table's pages, with pg_buffercache."""
     if node.has.function("pg_buffercache_evict_relation"):

@@ -2,6 +2,7 @@
 
 from pgspec.server import Lab
 from scenarios.PipelineRedo import insert, started_primary, valid
+from scenarios.variations import truncates
 
 TRACED = "standby"
 EXPECT = [
@@ -9,7 +10,7 @@ EXPECT = [
     {"event": "EnterArchive"},
     {"event": "Open", "streamed": True},
     {"event": "Write", "proc": "startup", "lsn": valid},
-    {"event": "Remove", "func": "smgrtruncate"},
+    {"event": "Remove", "func": truncates},
     {"event": "Remove", "func": "smgrdounlinkall"},
     {"event": "Begin", "mode": "standby"},
     {"event": "Crash", "cause": "killed"},

@@ -2,11 +2,12 @@
 
 from pgspec.server import Lab, Settings
 from scenarios.PipelineRedo import insert, started_primary
+from scenarios.variations import truncates
 
 TRACED = "standby"
 ALSO = ["RelSizeCache"]
 EXPECT = [
-    {"event": "Remove", "func": "smgrtruncate"},
+    {"event": "Remove", "func": truncates},
     {"event": "Remove", "func": "smgrdounlinkall"},
     {"event": "ApplyBegin", "rmgr": "Database"},
     {"event": "ApplyBegin", "rmgr": "Tablespace"},
