@@ -15,7 +15,7 @@ use Time::HiRes;
 
 # Checksums are off, as they cause page images that can mend what redo missed.
 my $primary = PostgreSQL::Test::Cluster->new('primary');
-$primary->init(no_data_checksums => 1);
+$primary->init(no_data_checksums => $primary->pg_version->major >= 18);
 $primary->append_conf(
 	'postgresql.conf', q{
 autovacuum = off
