@@ -7,6 +7,7 @@ import pytest
 from msgspec import structs
 
 from pgspec import layout, manifest
+from pgspec.report import hunks
 from pgspec.review import verdict as review
 from pgspec.verdicts import Recording, SuiteResult
 
@@ -94,6 +95,7 @@ def test_a_hunk_is_the_cause_only_if_that_is_established(mail, reviewed, blame, 
     text = mail(reviewed({"blame": blame}))
     assert words in text
     assert ("The cause is" in text) == (blame.basis == "only-hunk")
+    assert ("The cause is" in hunks.where(blame)) == (blame.basis == "only-hunk")
 
 
 def test_with_a_test_only_its_own_run_explains(mail, reviewed, left_behind, accepted):

@@ -96,8 +96,7 @@ def _story(story: Counterexample) -> Iterator[str]:
     opening += [_wrap("; ".join(story.settings) + ".", "Settings: ", "  ")] * bool(story.settings)
     yield from [*opening, ""] if opening else []
     for step in story.steps:
-        mark = "*" if step.number == story.cause else " "
-        yield _wrap(_said(step), f"{mark}{step.number:2}. ")
+        yield _wrap(_said(step), f"{step.number:3}. ")
         yield from (_wrap(_change(change), " " * 9, " " * 11) for change in step.changes)
     if story.loops_to is not None:
         yield _wrap(f"From step {story.loops_to} on, this repeats for ever.", " " * 5)

@@ -16,6 +16,9 @@ def where(blame: Blame | None) -> str:
     places = series((_place(hunk) for hunk in blame.hunks), 3)
     if blame.basis == "candidates":
         return f"Candidates for the cause: {places}."
+    if blame.hunks[1:] or blame.undecided:
+        others = ", and perhaps others" if blame.undecided else ""
+        return f"It takes the changes in {places}{others}."
     return f"The cause is in {places}."
 
 
