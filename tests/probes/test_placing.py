@@ -66,6 +66,22 @@ function = "flush"
 at = "exit"
 code = 'TRACE("Leave", all);'
 
+[[probe]]
+name = "Finishing"
+file = "backend/x.c"
+function = "flush"
+first_in = "if"
+holding = "call finish"
+code = 'TRACE("Finishing", buf);'
+
+[[probe]]
+name = "Parts"
+file = "backend/x.c"
+function = "flush"
+after = "loop"
+holding = "call unlink"
+code = 'TRACE("Parts", buf);'
+
 [[census]]
 what = "the dirty flag"
 files = ["backend/*"]
@@ -127,8 +143,23 @@ def test_both_layouts_are_the_same_code(base):
         ),
         (
             "\tunlock(buf, state);\n",
-            "\tif (state) unlock(buf, state); else release(buf);\n",
-            'if (state) { RESERVE(buf); unlock(buf, state); TRACE("Clean", state); } else',
+            "\tif (state) unlock(buf, state); else unlock(buf, 0);\n",
+            '"Clean", state); } else { RESERVE(buf); unlock(buf, 0); TRACE("Clean", state); }',
+        ),
+        (
+            "\tunlock(buf, state);\n",
+            "\tif (state) { unlock(buf, 0); return; }\n\tunlock(buf, state);\n",
+            'all); return; } RESERVE(buf); unlock(buf, state); TRACE("Clean", state);',
+        ),
+        (
+            "\tif (all)\n",
+            "\tif (!all)\n\t\tidle();\n\telse\n",
+            'idle(); else { TRACE("Finishing", buf); prepare(buf);',
+        ),
+        (
+            "\tdone();",
+            "#ifdef X\n\tdone();\n#else\n\treturn;\n#endif",
+            'return; TRACE("Leave", all); }',
         ),
         ("state", "bits", 'unlock(buf, bits); TRACE("Clean", bits);'),
         ("buf", "page", 'TRACE("All", page);'),
@@ -181,6 +212,9 @@ def test_a_renamed_file_keeps_its_probes_and_a_deleted_one_does_not(base):
     ("old", "new", "why"),
     [
         ("\tunlock(buf, state);\n", "", "flush() has no place before `call unlock`"),
+        ("\tunlock(buf, state);", "\tif (state) unlock(buf, state);", "Clean does not fit: a new path"),
+        ("\tstate &= ~DIRTY;", "\tif (!state) return;", "Clean does not fit: a new path"),
+        ("\t\tunlink(buf, part);", "if (unlink(buf, part)) return;", "Parts does not fit: a new path"),
         ("bool all", "long mode", "the variable all is not in scope"),
         ("\tdone();", "\tdone( if;", "flush() cannot be parsed"),
         ("void\n", HELPER + "void\n", "clean() changes the dirty flag at src/backend/x.c:10"),
@@ -192,6 +226,16 @@ def test_a_spec_is_blind_where_a_probe_or_the_census_fails(patched, old, new, wh
     assert why in "\n".join(placed.survey.blinds("RelSizeCache"))
     assert not placed.survey.blinds("WriteCombine")
     assert placed.tree.read(FILE).count("RESERVE") == placed.tree.read(FILE).count('"Clean"')
+
+
+@pytest.mark.parametrize("file", ["src/include/y.h", "src/backend/y.c"])
+def test_the_census_reads_whatever_a_patch_changes(tree_of, declare, file):
+    declare(PROBES.replace('files = ["backend/*"]', 'files = ["backend/x.c"]'))
+    old = "void\nreset(int s)\n{\n\ts &= ~DIRTY;\n}\n"
+    base = probes.instrument(tree_of({FILE: PLAIN, file: old}))
+    for more, gaps in (("idle();", []), ("s |= DIRTY;", ["reset"])):
+        patched = base.patched(base.source.changed({file: old.replace("}", more + "}")}))
+        assert [gap.site.function for gap in patched.survey.gaps] == gaps
 
 
 def test_a_probe_of_one_rule_costs_only_that_rule(patched):
@@ -229,7 +273,7 @@ def test_apply_writes_once_and_only_if_all_fits(pgspec, base, tree_of):
     assert (folder / FILE).read_text() == (written := base.tree.read(FILE))
     status, out, _ = pgspec("probes", "--source", folder, "--apply")
     assert (status, (folder / FILE).read_text()) == (0, written)
-    assert "4 of 4 probes fit" in out
+    assert "6 of 6 probes fit" in out
 
     (folder / "src/include/utils/protocol_trace.h").unlink()
     (folder / FILE).write_text(unfit := PLAIN.replace("unlock", "release"))

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from pgspec import csource
 from pgspec.csource import Definition, Statement
-from pgspec.probes.catalog import Point, Selectors
+from pgspec.probes.catalog import Point
+from pgspec.probes.flow import Flow
 
 _ALTERING = ("|=", "&=", "+=", "-=", "^=", "++", "--")
 _ASSIGNING = ("=", *_ALTERING)
@@ -42,32 +43,49 @@ class Visit:
             yield from self.caller.around()
 
 
-def visits(
-    function: Function, helpers: Mapping[str, Function], caller: Visit | None = None
-) -> Iterator[Visit]:
+class Body:
     """A function's statements in order, as if each of the `helpers` stood where it is called."""
-    callers = {visit.function.name for visit in (caller, *caller.around())} if caller else set()
-    for statement in function.definition.body.walk():
-        visit = Visit(statement, function, caller)
-        yield visit
-        for word, following in zip(statement.head, statement.head[1:], strict=False):
-            if following == "(" and word in helpers and word not in {function.name, *callers}:
-                yield from visits(helpers[word], helpers, visit)
 
+    def __init__(self, function: Function, helpers: Mapping[str, Function]) -> None:
+        self.function, self._helpers = function, helpers
+        self.visits = list(self._walk(function, None))
 
-def find(point: Point, among: Sequence[Visit]) -> list[Visit]:
-    """Each statement that a point's anchor and its qualifiers admit."""
-    found = [visit for visit in among if matches(point.anchor, visit.statement)]
-    if point.holding:
-        found = _innermost(found, point.holding, among)
-    if point.inside:
-        found = [visit for visit in found if _lies_in(visit, point.inside)]
-    if point.outside:
-        found = [visit for visit in found if not _lies_in(visit, point.outside)]
-    for landmark, order in ((point.following, among), (point.preceding, among[::-1])):
-        if landmark:
-            found = _nearest(found, landmark, order)
-    return list({visit.statement: visit for visit in found}.values())
+    def find(self, point: Point) -> list[Visit]:
+        """Each statement that a point's anchor and its qualifiers admit."""
+        found = self.matching(point.anchor)
+        if point.holding:
+            found = _innermost(found, point.held, self.visits)
+        if point.inside:
+            found = [visit for visit in found if _lies_in(visit, point.inside)]
+        if point.outside:
+            found = [visit for visit in found if not _lies_in(visit, point.outside)]
+        if point.following:
+            starts = self.matching(point.following)
+            first = self.flow(starts, found).stopped if starts else set()
+            found = [visit for visit in found if visit.statement in first]
+        if point.preceding:
+            found = _nearest(found, point.preceding, self.visits[::-1])
+        return list({visit.statement: visit for visit in found}.values())
+
+    def matching(self, selector: str) -> list[Visit]:
+        return [visit for visit in self.visits if matches(selector, visit.statement)]
+
+    def flow(
+        self, starts: Sequence[Visit], stops: Sequence[Visit], targets: Sequence[Visit] = ()
+    ) -> Flow:
+        helpers = {name: function.definition for name, function in self._helpers.items()}
+        marked = ({visit.statement for visit in some} for some in (starts, stops, targets))
+        own_starts, own_stops, own_targets = marked
+        return Flow(helpers, own_starts, own_stops, own_targets).through(self.function.definition)
+
+    def _walk(self, function: Function, caller: Visit | None) -> Iterator[Visit]:
+        active = {visit.function.name for visit in (caller, *caller.around())} if caller else set()
+        for statement in function.definition.body.walk():
+            visit = Visit(statement, function, caller)
+            yield visit
+            for word, following in zip(statement.head, statement.head[1:], strict=False):
+                if following == "(" and word in self._helpers.keys() - {function.name, *active}:
+                    yield from self._walk(self._helpers[word], visit)
 
 
 def matches(selector: str, statement: Statement) -> bool:
@@ -167,13 +185,13 @@ def _lies_in(visit: Visit, selector: str) -> bool:
     return any(matches(selector, outer.statement) for outer in visit.around())
 
 
-def _innermost(found: Sequence[Visit], holding: Selectors, among: Sequence[Visit]) -> list[Visit]:
-    """For each statement that `holding` names first, the nearest around it that holds the rest."""
-    first, *rest = [holding] if isinstance(holding, str) else holding
+def _innermost(found: Sequence[Visit], held: Sequence[str], among: Sequence[Visit]) -> list[Visit]:
+    """For each statement that `held` names first, the nearest around it that holds the rest."""
+    first, *rest = held
     holders = {visit.statement: visit for visit in found}
     for selector in rest:
-        held = (visit for visit in among if matches(selector, visit.statement))
-        outer = {around.statement for visit in held for around in visit.around()}
+        inner = (visit for visit in among if matches(selector, visit.statement))
+        outer = {around.statement for visit in inner for around in visit.around()}
         holders = {statement: visit for statement, visit in holders.items() if statement in outer}
     nearest = (
         next((around for around in visit.around() if around.statement in holders), None)

@@ -46,6 +46,10 @@ class Point(Table, frozen=True, kw_only=True):
             raise ValueError("a point needs one place, and either `code` or `injection`")
 
     @property
+    def held(self) -> list[str]:
+        return [self.holding] if isinstance(self.holding, str) else self.holding
+
+    @property
     def anchor(self) -> str:
         return self.before or self.after or self.first_in or self.last_in or ""
 

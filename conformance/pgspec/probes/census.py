@@ -17,19 +17,23 @@ Counts = Mapping[tuple[str, str], int]
 def gaps(
     census: Census, spec: str | None, functions: Functions, placed: Counts, formerly: Counts
 ) -> Iterator[Gap]:
-    """A function's changes need a probe in it, or an exemption. More changes need more probes."""
+    """A function's changes need a probe in it, or an exemption. More changes need more probes.
+
+    Outside the census's files, only the changes that patches add count.
+    """
     patterns = [f"src/{pattern}" for pattern in census.files]
     files = [name for name in functions.tree.names() if name.startswith("src/backend/")]
     own = [name for name in files if name.endswith(".c") and _fits(name, patterns)]
     every = [function for file in own for function in functions.of(file)]
-    every += [function for function in functions.new.values() if function.file not in own]
+    every += [f for file in functions.changed_files if file not in own for f in functions.of(file)]
     for function in every:
         if not (changes := _changes(census, function)):
             continue
         reports = _reports(census, function, placed)
         former = functions.former(function.file, function.name)
         earlier = _changes(census, former) if former else []
-        is_covered = reports > 0 or _fits(function.name, list(census.exempt))
+        is_old = function.file not in own and len(changes) <= len(earlier)
+        is_covered = is_old or reports > 0 or _fits(function.name, list(census.exempt))
         if former and len(changes) > len(earlier) and reports <= _reports(census, former, formerly):
             is_covered = False
         if not is_covered:

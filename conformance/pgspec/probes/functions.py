@@ -9,7 +9,7 @@ from pgspec.probes.anchors import Function
 from pgspec.toolchain.overlay import Tree
 
 ANYWHERE = "*"
-BACKEND = "src/backend/"
+_SERVER = ("src/backend/", "src/include/")
 
 
 class Functions:
@@ -21,9 +21,9 @@ class Functions:
 
     @cached_property
     def changed_files(self) -> list[str]:
-        """The server's C files that differ."""
+        """The server's C files and headers that differ."""
         names = self.tree.differences(self.before)
-        return [name for name in names if name.startswith(BACKEND) and name.endswith(".c")]
+        return [name for name in names if name.startswith(_SERVER) and csource.is_c(name)]
 
     @cached_property
     def new(self) -> dict[str, Function]:
@@ -58,7 +58,8 @@ class Functions:
         names = {function.name for function in self.were_in(file)}
         names -= {function.name for function in self.of(file)}
         for other in self.changed_files:
-            yield from (f for f in self.of(other) if f.name in names or f.name in self.new)
+            if other.endswith(".c"):  # a header cannot include ours
+                yield from (f for f in self.of(other) if f.name in names or f.name in self.new)
 
     def _heir(self, former: Function) -> list[Function]:
         """The function that has gained most of the statements of one that is gone."""

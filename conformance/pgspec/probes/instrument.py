@@ -9,7 +9,7 @@ from itertools import groupby
 from pgspec.probes import additions, census, placing, rendering
 from pgspec.probes.catalog import Addition, Catalog, Part, Probe
 from pgspec.probes.functions import Functions
-from pgspec.probes.placing import Misfit, Placement
+from pgspec.probes.placing import Misfit, NoFunction, Placement
 from pgspec.probes.rendering import Edit
 from pgspec.probes.survey import Fit, Site, Survey
 from pgspec.toolchain.overlay import Tree
@@ -163,16 +163,16 @@ class Placer:
 
     def _fitted(self, plan: _Plan, name: str, every: Sequence[Probe]) -> Fit:
         spec, first = plan.part.spec, every[0]
-        essential = not (first.only_checks or first.injection)
+        essential = not (first.only_checks or first.injection)  # for every way alike
         ways = [way for way in every if self._features.meet(way.when)]
         if not ways:
             return Fit(probe=name, spec=spec, state="not-needed", essential=essential)
-        reasons = [self._broken[spec, name]] if (spec, name) in self._broken else []
+        reasons = [Misfit(self._broken[spec, name])] if (spec, name) in self._broken else []
         for way in [] if reasons else ways:
             try:
                 sites = self._sites(plan, way)
             except Misfit as misfit:
-                reasons.append(str(misfit))
+                reasons.append(misfit)
             else:
                 return Fit(probe=name, spec=spec, state="fits", essential=essential, sites=sites)
         if first.injection:
@@ -186,7 +186,7 @@ class Placer:
             spec=spec,
             state="does-not-fit",
             essential=essential,
-            why=reasons[0],
+            why=str(min(reasons, key=lambda reason: isinstance(reason, NoFunction))),
             cost=cost,
         )
 

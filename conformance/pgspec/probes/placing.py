@@ -1,17 +1,20 @@
 """Decides where a probe's code goes, and spells it with the variables that are in scope there."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
 from pgspec import csource
-from pgspec.csource import Statement
+from pgspec.csource import JUMPS, Statement
 from pgspec.probes import anchors
-from pgspec.probes.anchors import Function, Visit
+from pgspec.probes.anchors import Body, Function, Visit
 from pgspec.probes.catalog import Features, Point, Probe
+from pgspec.probes.flow import jumps_out_of
 from pgspec.probes.functions import ANYWHERE, Functions
+from pgspec.toolchain.overlay import Tree
 
 # "first" and "last" are within a statement that is the body of another.
 Side = Literal["before", "after", "first", "last"]
@@ -21,6 +24,10 @@ _NOT_VARIABLES = frozenset({"true", "false"})
 
 class Misfit(Exception):
     """Why a probe has no place."""
+
+
+class NoFunction(Misfit):
+    """This says least, since a way that is meant for another version fails so."""
 
 
 @dataclass(frozen=True)
@@ -39,34 +46,36 @@ def place(probe: Probe, functions: Functions, features: Features) -> list[Placem
     """Every place for one way of a probe, or `Misfit`."""
     file = f"src/{probe.file}"
     if not (hosts := functions.named(file, probe.function)):
-        raise Misfit(f"there is no function {probe.function}() in {file}")
+        raise NoFunction(f"there is no function {probe.function}() in {file}")
     is_anywhere = "*" in probe.function
-    former = functions.former(file, probe.function)
     placed: list[Placement] = []
     for host in hosts:
         if probe.function == ANYWHERE and not _may_hold(host, probe):
             continue
         if not host.definition.body.is_sound:
             raise Misfit(f"{host.name}() cannot be parsed")
-        among = list(anchors.visits(host, {} if probe.function == ANYWHERE else functions.new))
-        spots = [list(_spots(point, among)) for point in probe.points]
+        body = Body(host, {} if probe.function == ANYWHERE else functions.new)
+        spots = [list(_spots(point, body, functions.tree)) for point in probe.points]
         if is_anywhere and not spots[0]:
             continue
+        former = functions.former(file, probe.function) or functions.former(file, host.name)
         for point, found in zip(probe.points, spots, strict=True):
             if not found:
                 raise Misfit(f"{host.name}() has no place {_described(point)}")
             if len(found) != len(spots[0]):
                 raise Misfit(f"its parts do not pair up in {host.name}()")
-            earlier = former or functions.former(file, host.name)
-            placed += [_spelt(point, visit, side, earlier, features) for visit, side in found]
+            placed += [_spelt(point, visit, side, former, features) for visit, side in found]
+        if host.file in functions.changed_files:
+            before = _bypasses(probe, Body(former, {}), functions.before) if former else Counter()
+            if _bypasses(probe, body, functions.tree) - before:
+                raise Misfit(f"a new path through {host.name}() would go round it")
     if not placed:
         raise Misfit(f"{file} has no place {_described(probe)}")
     return placed
 
 
 def _may_hold(function: Function, point: Point) -> bool:
-    held = [point.holding] if isinstance(point.holding, str) else point.holding
-    return all(anchors.may_match(selector, function) for selector in (point.anchor, *held))
+    return all(anchors.may_match(selector, function) for selector in (point.anchor, *point.held))
 
 
 def _described(point: Point) -> str:
@@ -79,29 +88,60 @@ def _described(point: Point) -> str:
     )
 
 
-def _spots(point: Point, among: Sequence[Visit]) -> Iterator[tuple[Visit, Side]]:
-    top = among[0]
+def _spots(point: Point, body: Body, tree: Tree) -> Iterator[tuple[Visit, Side]]:
+    top = body.visits[0]
     if point.at == "entry":
         yield top, "first"
     elif point.at:
-        returns = [v for v in among if not v.caller and v.statement.head[:1] == ["return"]]
-        last = top.statement.children[-1:]
-        for visit in returns:
-            if point.at == "exit" or [visit.statement] == last:
-                yield visit, "before"
-        if last not in ([visit.statement] for visit in returns):
+        returns, text = _returns(body), tree.read(body.function.file) or ""
+        closing = top.statement.tokens[-1].start
+        # Unless an #if ends after it, and so may leave it out.
+        final = [v for v in returns if [v.statement] == top.statement.children[-1:]]
+        ends = [v for v in final if "#" not in text[v.statement.tokens[-1].stop : closing]]
+        yield from ((visit, "before") for visit in (returns if point.at == "exit" else final))
+        if not ends:
             yield top, "last"
+    elif point.before:
+        yield from ((visit, "before") for visit in body.find(point))
+    elif point.after:
+        found = body.find(point)
+        yield from ((visit, "after") for visit in found if visit.statement.head[0] not in JUMPS)
     else:
-        for visit in anchors.find(point, among):
-            statement = visit.statement
-            if point.before:
-                yield visit, "before"
-            elif point.after:
-                if statement.head[0] not in csource.JUMPS:
-                    yield visit, "after"
-            elif statement.children:
-                body = replace(visit, statement=statement.children[0])
-                yield body, "first" if point.first_in else "last"
+        held = (visit for selector in point.held[:1] for visit in body.matching(selector))
+        around = {outer.statement for visit in held for outer in (visit, *visit.around())}
+        for visit in body.find(point):
+            branches = visit.statement.children
+            for branch in [child for child in branches if child in around] or branches[:1]:
+                yield replace(visit, statement=branch), "first" if point.first_in else "last"
+
+
+def _returns(body: Body) -> list[Visit]:
+    return [visit for visit in body.matching("return") if not visit.caller]
+
+
+def _bypasses(probe: Probe, body: Body, tree: Tree) -> Counter[tuple[int, str]]:
+    """The ways in which what a point reports can happen, and the point not be reached.
+
+    Stock code has some that are right, such as a failed attempt. A patch may add none.
+    """
+    spots = [list(_spots(point, body, tree)) for point in probe.points]
+    visits = [[visit for visit, _ in found] for found in spots]
+    counts: Counter[tuple[int, str]] = Counter()
+    for index, point in enumerate(probe.points if all(spots) else ()):
+        own, first = visits[index], visits[0]
+        if point.at == "end":
+            final = [visit.statement for visit in own]
+            counts[index, "return"] = sum(v.statement not in final for v in _returns(body))
+        if point.after or point.last_in:
+            counts[index, "jump"] = sum(jumps_out_of(visit.statement) for visit in own)
+        if point.following:
+            counts[index, "after"] = body.flow(body.matching(point.following), own).missed
+        if point.preceding and (targets := body.matching(point.preceding)):
+            counts[index, "before"] = body.flow([], own, targets).missed
+        if own != first:
+            counts[index, "without its end"] = body.flow(first, own).missed
+            counts[index, "without its start"] = body.flow([], first, own).missed
+    return counts
 
 
 def _spelt(

@@ -55,6 +55,10 @@ def fit(
         if not (commit := checkout.commit(named)):
             raise BadInput(f"{checkout.folder} has no commit {printable(named)}")
         stock = checkout.tree(postgres.stock, commit)
+        if "meson.build" not in stock:
+            raise BadInput(
+                f"the commit {printable(named)} is too old: it cannot be built with meson"
+            )
         return _applied(patches, stock, stock, commit=commit)
     stock, head = postgres.stock, checkout.commit("HEAD") if checkout else None
     best = _applied(patches, stock, stock, commit=head)

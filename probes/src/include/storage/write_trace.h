@@ -62,12 +62,16 @@
 							WRITE_PAGE_FIELDS(write_trace_tag), __VA_ARGS__)
 
 #% if share_exclusive
-/* A buffer's content lock has been taken. */
+/* An attempt at a buffer's content lock has left us with this mode. */
 #define WRITE_TRACE_LOCKED(buf, mode, wait) \
-	WRITE_TRACE_PAGE((buf)->tag, "Lock", \
-					 PT_STRING("mode", (mode) == BUFFER_LOCK_SHARE ? "share" : \
-							   (mode) == BUFFER_LOCK_EXCLUSIVE ? "exclusive" : "share-exclusive"), \
-					 PT_BOOL("wait", wait))
+	do { \
+		if ((mode) != BUFFER_LOCK_UNLOCK) \
+			WRITE_TRACE_PAGE((buf)->tag, "Lock", \
+							 PT_STRING("mode", (mode) == BUFFER_LOCK_SHARE ? "share" : \
+									   (mode) == BUFFER_LOCK_EXCLUSIVE ? "exclusive" : \
+									   "share-exclusive"), \
+							 PT_BOOL("wait", wait)); \
+	} while (0)
 #% else
 /* An event about an LWLock, if it is a content lock */
 #define WRITE_TRACE_LOCK(lock, event, ...) \
