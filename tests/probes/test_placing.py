@@ -212,9 +212,17 @@ def test_a_renamed_file_keeps_its_probes_and_a_deleted_one_does_not(base):
     ("old", "new", "why"),
     [
         ("\tunlock(buf, state);\n", "", "flush() has no place before `call unlock`"),
-        ("\tunlock(buf, state);", "\tif (state) unlock(buf, state);", "Clean does not fit: a new path"),
+        (
+            "\tunlock(buf, state);",
+            "\tif (state) unlock(buf, state);",
+            "Clean does not fit: a new path",
+        ),
         ("\tstate &= ~DIRTY;", "\tif (!state) return;", "Clean does not fit: a new path"),
-        ("\t\tunlink(buf, part);", "if (unlink(buf, part)) return;", "Parts does not fit: a new path"),
+        (
+            "\t\tunlink(buf, part);",
+            "if (unlink(buf, part)) return;",
+            "Parts does not fit: a new path",
+        ),
         ("bool all", "long mode", "the variable all is not in scope"),
         ("\tdone();", "\tdone( if;", "flush() cannot be parsed"),
         ("void\n", HELPER + "void\n", "clean() changes the dirty flag at src/backend/x.c:10"),

@@ -73,9 +73,9 @@ _BUDGET, _BUDGET_ALONE = 20, 120
 @click.option(
     "--shrink",
     type=click.IntRange(min=0, max=1_000_000),
-    default=360,
+    default=240,
     metavar="SECONDS",
-    help="For turning a finding into a TAP test; 0 makes none.  [default: 360]",
+    help="For turning a finding into a TAP test; 0 makes none.  [default: 240]",
 )
 @click.option(
     "--jobs",

@@ -12,7 +12,7 @@ from pgspec.probes.placing import Misfit, Placement
 _TAB = 4
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(if|endif).*", re.MULTILINE)
 # The order of what is written at one offset.
-_AFTER, _OPEN, _BEFORE, _CLOSE = range(4)
+_AFTER, _BRACE, _BEFORE = range(3)
 
 
 @dataclass(frozen=True, order=True)
@@ -70,13 +70,13 @@ def inline(placements: Sequence[Placement], text: str) -> Iterator[Edit]:
             f" {code}" + " " * gap.is_late if gap.follows else f"{code} ",
         )
         if gap.wraps:
-            yield Edit(gap.wraps.tokens[0].start, (_OPEN,), "{ ")
+            yield Edit(gap.wraps.tokens[0].start, (_BRACE,), "{ ")
             yield Edit(gap.wraps.tokens[-1].stop, (_AFTER, -_depth(placement), 1 << 30), " }")
 
 
 def laid_out(placements: Sequence[Placement], text: str) -> Iterator[Edit]:
     """Each probe gets lines of its own, if its neighbours have."""
-    gaps: dict[tuple[int, int], list[tuple[_Gap, Placement]]] = defaultdict(list)
+    gaps: dict[object, list[tuple[_Gap, Placement]]] = defaultdict(list)
     crowded = []
     for placement in placements:
         gap = _gap(placement, text)
@@ -84,7 +84,7 @@ def laid_out(placements: Sequence[Placement], text: str) -> Iterator[Edit]:
         if tight or "\n" not in text[gap.start : gap.stop]:
             crowded.append(placement)
         else:
-            gaps[gap.start, gap.stop].append((gap, placement))
+            gaps[gap.start, gap.wraps].append((gap, placement))
     yield from inline(crowded, text)
     for members in gaps.values():
         members.sort(key=lambda member: (member[1].point.order, not member[0].follows))
@@ -171,7 +171,8 @@ def _filled(members: Sequence[tuple[_Gap, Placement]], text: str) -> Iterator[Ed
         is_joined = joins in ("below", "both")
     if lines:
         lines += [] if is_joined or closes else ["\n"]
-        yield Edit(first, (_BEFORE,), "".join(lines), 0 if gap.wraps else blank)
+        rank = _AFTER if gap.wraps and gap.follows else _BEFORE
+        yield Edit(first, (rank,), "".join(lines), 0 if gap.wraps else blank)
     if low:
         blocks = [_block(placement, _indent(text, own.depth_of)) for own, placement in low]
         yield Edit(last, (_BEFORE,), "".join(blocks))
@@ -179,9 +180,9 @@ def _filled(members: Sequence[tuple[_Gap, Placement]], text: str) -> Iterator[Ed
         indent = "\t" * (_indent(text, statement.tokens[0].start) - 1)
         tokens = members[0][1].function.definition.tokens
         opening = text.index("\n", tokens[tokens.index(statement.tokens[0]) - 1].stop) + 1
-        yield Edit(opening, (_OPEN,), f"{indent}{{\n")
+        yield Edit(opening, (_BRACE,), f"{indent}{{\n")
         closing = text.index("\n", statement.tokens[-1].stop) + 1
-        yield Edit(closing, (_CLOSE,), f"{indent}}}\n")
+        yield Edit(closing, (_BRACE,), f"{indent}}}\n")
 
 
 def _indent(text: str, offset: int) -> int:

@@ -13,6 +13,7 @@ from pgspec.toolchain import process
 
 Settings = Mapping[str, str]
 
+_OURS = ("port", "unix_socket_directories", "listen_addresses", "statement_timeout")
 _LISTING = "select lower(name), vartype = 'bool' and setting = 'off' and context <> 'internal'"
 
 
@@ -36,7 +37,7 @@ def parse(assignments: Iterable[str]) -> dict[str, str]:
         if not (parts := re.fullmatch(r"([A-Za-z_][\w.]*)=([ -~]*)", assignment, re.ASCII)):
             raise BadInput(f"--set needs NAME=VALUE, not {assignment!r}")
         name = parts[1].lower()
-        if name.startswith("protocol_trace") or name in ("port", "unix_socket_directories"):
+        if name.startswith("protocol_trace") or name in _OURS:
             raise BadInput(f"--set cannot change {name}, which pgspec sets for each server")
         settings[name] = parts[2]
     return settings
