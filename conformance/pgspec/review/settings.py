@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import psycopg
 
@@ -14,7 +15,17 @@ from pgspec.toolchain import process
 Settings = Mapping[str, str]
 
 _OURS = ("port", "unix_socket_directories", "listen_addresses", "statement_timeout")
-_LISTING = "select lower(name), vartype = 'bool' and setting = 'off' and context <> 'internal'"
+_LISTING = """
+    select lower(name), setting, vartype = 'bool' and setting = 'off' and context <> 'internal'
+    from pg_settings order by 1
+"""
+
+
+class _Setting(NamedTuple):
+    """`is_off` if it is a switch that can be turned on."""
+
+    value: str
+    is_off: bool
 
 
 @dataclass(frozen=True)
@@ -54,15 +65,15 @@ def rounds(base: Path, patched: Path, given: Settings, patience: float) -> Round
     if given and isinstance(refusal := _listed(patched, given, patience), str):
         raise BadInput(f"the patched server refuses --set: {refusal}")
     added = [name for name in new if name not in old and name not in given]
-    switches = {name: "on" for name in added if new[name]}
+    switches = {name: "on" for name in added if new[name].is_off}
     notes = [f"Set on every server that knows it: {told(given)}."] if given else []
     if switches and isinstance(_listed(patched, {**switches, **given}, patience), str):
         notes.append(f"The patched server does not start with {told(switches)}, so none ran so.")
         switches = {}
     elif switches:
         notes.append(f"The scenarios ran with {told(switches)}, and again with the defaults.")
-    if others := [name for name in added if not new[name]]:
-        notes.append(f"New settings kept their defaults, which --set changes: {', '.join(others)}.")
+    if others := {name: new[name].value for name in added if not new[name].is_off}:
+        notes.append(f"New settings kept their defaults, which --set changes: {told(others)}.")
     return Rounds([{**switches, **given}, given] if switches else [given], frozenset(old), notes)
 
 
@@ -70,12 +81,12 @@ def told(settings: Settings) -> str:
     return ", ".join(f"{name}={value}" for name, value in settings.items())
 
 
-def _listed(bindir: Path, imposed: Settings, patience: float) -> dict[str, bool] | str:
-    """Each setting of a server, and whether it is a switch that is off; or why it cannot start."""
+def _listed(bindir: Path, imposed: Settings, patience: float) -> dict[str, _Setting] | str:
+    """Each setting of a server, or why it cannot start."""
     with open_lab(bindir, patience=patience) as lab:
         lab.programs.imposed = imposed
         try:
             node = lab.initdb("settings").start()
-            return dict(node.sql(f"{_LISTING} from pg_settings order by 1"))
+            return {name: _Setting(*rest) for name, *rest in node.sql(_LISTING)}
         except (Misbehaved, process.Failed, psycopg.Error) as error:
             return str(error)
