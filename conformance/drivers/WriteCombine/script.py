@@ -33,7 +33,7 @@ _SETTINGS: s.Settings = {
     "enable_seqscan": False,
 }
 
-_IF_KNOWN = {"autovacuum_worker_slots": 1, "io_method": "sync"}
+_IF_KNOWN: dict[str, str | int] = {"autovacuum_worker_slots": 1, "io_method": "sync"}
 
 # Larger than the pool, and in a catalog, which is not traced.
 _BALLAST = (
