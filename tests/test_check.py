@@ -22,6 +22,7 @@ Full == n = Limit
 Negative == n < 0
 TooMuchRoom == n <= Limit
 NoRoom == n < 1
+Falls == n > 0 /\ n' = 0
 Nonsense == n < "one"
 ====
 """
@@ -102,6 +103,14 @@ def test_a_liveness_story_says_where_it_repeats(check):
     code, out, _ = check(STALLS + 'breaks = { ReachesLimit = "small" }', "--variant", "it")
     assert code == 1
     assert "From step 1 on, this repeats for ever." in out
+
+
+def test_a_loop_is_told_with_the_step_that_closes_it(check):
+    falls = 'override = { Reset = "Falls" }\nbreaks = { ReachesLimit = "small" }'
+    code, out, _ = check(falls, "--variant", "it", "--json")
+    (story,) = (model["counterexample"] for model in json.loads(out)["models"])
+    assert (code, story["loops_to"]) == (1, 0)
+    assert [step["action"] for step in story["steps"]] == ["Init", "Up", "Falls"]
 
 
 def test_deep_models_resume_until_the_spec_changes(check):

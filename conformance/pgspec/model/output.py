@@ -44,6 +44,7 @@ class Code(IntEnum):
 class Outcome:
     """What TLC found. `behaviour` pairs each state with the action that led to it.
 
+    One that loops ends with the step back to the state at `loops_to`, unless it only stutters.
     `faulted` is set by any error, a violation included. `errors` also has stray output.
     """
 
@@ -120,15 +121,20 @@ def _absorb(
         if code == Code.INITIAL_STATE_VIOLATES:
             outcome.behaviour.append(("Initial", values.state(rest)))
     elif code == Code.STATE:
-        action = re.match(r"\d+: <(\w+)", first)
-        outcome.behaviour.append((action[1] if action else "Next", values.state(rest)))
+        outcome.behaviour.append((_action(first), values.state(rest)))
     elif code == Code.STUTTERING:
         outcome.loops_to = len(outcome.behaviour) - 1
     elif code == Code.BACK_TO_STATE:
         outcome.loops_to = int(first.partition(":")[0]) - 1
+        outcome.behaviour.append((_action(first), outcome.behaviour[outcome.loops_to][1]))
     else:
         return code == Code.BEHAVIOUR_FOLLOWS
     return True
+
+
+def _action(heading: str) -> str:
+    named = re.match(r"\d+: (?:Back to state: )?<(\w+)", heading)
+    return named[1] if named else "Next"
 
 
 def _count(text: str, of: str, otherwise: int) -> int:
