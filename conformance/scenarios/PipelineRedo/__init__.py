@@ -6,7 +6,6 @@ which some 300 inserts fill.
 
 import re
 import shutil
-from functools import cache
 from pathlib import Path
 
 from pgspec.server import Lab, Misbehaved, Node, Settings
@@ -29,21 +28,14 @@ _FORCED: Settings = {
 
 def pipeline(lab: Lab) -> Settings:
     """Turn on whatever pipeline the server has under the name wal_pipeline."""
-    known = _settings_of(lab.programs.bindir, lab)
-    if "wal_pipeline_queue_size" in known:
+    if has_lease(lab):
         return _FORCED
-    return {"wal_pipeline": True} if "wal_pipeline" in known else {}
+    return {"wal_pipeline": True} if lab.has.setting("wal_pipeline") else {}
 
 
 def has_lease(lab: Lab) -> bool:
-    """Whether the server has our pipeline."""
-    return pipeline(lab) is _FORCED
-
-
-@cache
-def _settings_of(_bindir: Path, lab: Lab) -> frozenset[str]:
-    described = lab.programs.run("postgres", "--describe-config")
-    return frozenset(line.partition("\t")[0] for line in described.splitlines())
+    """Whether the server has our pipeline. Another may share the names of its other settings."""
+    return lab.has.setting("debug_wal_pipeline_threshold")
 
 
 def started_primary(lab: Lab, settings: Settings | None = None) -> Node:

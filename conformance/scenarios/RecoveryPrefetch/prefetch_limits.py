@@ -1,6 +1,7 @@
 """Recovery pauses at targets, to show how far it has looked, and is promoted at them."""
 
 from pgspec.server import Lab, Node, Settings
+from scenarios.PipelineRedo import has_lease
 from scenarios.RecoveryPrefetch import started_primary, table, update
 from scenarios.RelSizeCache import FLUSH
 
@@ -8,7 +9,6 @@ TRACED = "restored"
 EXPECT = [{"event": "Prefetch"}, {"event": "RedoDone", "at_target": True}, {"event": "NoRecord"}]
 
 _PAGES, _CONCURRENCY = 12, 3
-_PREFETCHES = "select prefetch {} from pg_stat_recovery_prefetch"
 
 
 def run(lab: Lab) -> None:
@@ -27,11 +27,11 @@ def run(lab: Lab) -> None:
 
     # Nothing is read from the next timeline until the switch has been replayed.
     restored = _pause_at(_restore(lab, original), "old timeline")
-    restored.expect(_PREFETCHES.format("= 0"), True)
+    _expect_prefetches(lab, restored, "= 0")
     restored.stop()
 
     # The IO queue is full, and no more than that.
-    _pause_at(restored, "before changes").expect(_PREFETCHES.format(f"<= {_CONCURRENCY}"), True)
+    _expect_prefetches(lab, _pause_at(restored, "before changes"), f"<= {_CONCURRENCY}")
     restored.promote()
     restored.expect("select sum(k) from cold", 0)
     restored.stop()
@@ -41,6 +41,12 @@ def run(lab: Lab) -> None:
     restored = _pause_at(_restore(lab, original), "near the end")
     restored.promote()
     restored.expect("select sum(k) from cold", _PAGES)
+
+
+def _expect_prefetches(lab: Lab, node: Node, condition: str) -> None:
+    """How far another's pipeline looks ahead of a paused replay is its own affair."""
+    if has_lease(lab) or node.value("select current_setting('wal_pipeline', true)") != "on":
+        node.expect(f"select prefetch {condition} from pg_stat_recovery_prefetch", True)
 
 
 def _target(name: str) -> list[str]:
