@@ -54,10 +54,36 @@ def wrong_timeline(trace):
     return event
 
 
-def read_past_switch(trace):
-    switch = trace.find("ApplyBegin", tli=2)
-    last_before(trace, switch, "Read")["end"] = moved(switch["end"], 64)
+def lease_goes_past_switch(trace):
+    restart = trace.find("Begin", tli=1, target_tli=2)
+    switch = after(trace, restart, "ApplyBegin", tli=2)
+    last_before(trace, switch, "Decode")["end"] = moved(switch["end"], 64)
+    trace.events.remove(last_before(trace, switch, "Resume"))
+    trace.events.remove(last_before(trace, switch, "Read"))
     return switch
+
+
+def reader_forgets_the_switch(trace):
+    event = after(trace, trace.find("EnterArchive"), "ControlDetail")
+    event["min_rec_tli"] = 1
+    return event
+
+
+def rescan_with_a_record_queued(trace):
+    """The timeline is chosen before the last record of the old one is applied."""
+    stock_events_only(trace)
+    rescan = trace.find("Rescan")
+    read = last_before(trace, rescan, "Read") | {"end": rescan["fork"]}
+    before = last_before(trace, rescan, "Wal")
+    trace.events.remove(rescan)
+    read = trace.insert_after(before, read)
+    return read, trace.insert_after(read, rescan)
+
+
+def read_past_the_fork(trace):
+    read, rescan = rescan_with_a_record_queued(trace)
+    read["end"] = moved(read["end"], 64)
+    return rescan
 
 
 def fork_already_passed(trace):
@@ -387,7 +413,9 @@ def valid_record_refused(trace):
         ("torn-record", record_repeated, "AppliedIsPrefix"),
         ("torn-record", record_not_in_the_wal, "AppliedIsPrefix"),
         ("timeline-switch", wrong_timeline, "AppliedIsPrefix"),
-        ("timeline-switch", read_past_switch, "TimelineAgrees"),
+        ("timeline-switch", lease_goes_past_switch, "TimelineAgrees"),
+        ("crash-across-switch", reader_forgets_the_switch, "PointHasItsTimeline"),
+        ("timeline-switch", read_past_the_fork, "NothingReadPastFork"),
         ("timeline-switch", fork_already_passed, "ForkIsAhead"),
         ("crash-then-archive", archive_entered_with_a_record_read, "DecideOnlyDrained"),
         ("timeline-switch", page_past_min_recovery_point, "MinRecSound"),
@@ -456,6 +484,14 @@ def test_rejected(doctor, validator, scenario, change, name):
 def test_a_pipeline_without_trace_points_is_held_to_serial_recovery(doctor, validator, scenario):
     trace = doctor(scenario, "PipelineRedo")
     stock_events_only(trace)
+    assert validator.validate(trace.write()).verdict == "accepted"
+
+
+def test_another_pipeline_may_read_ahead_across_a_switch(doctor, validator):
+    trace = doctor("timeline-switch", "PipelineRedo")
+    rescan_with_a_record_queued(trace)
+    switch = trace.find("ApplyBegin", tli=2)
+    last_before(trace, switch, "Read")["end"] = moved(switch["end"], 64)
     assert validator.validate(trace.write()).verdict == "accepted"
 
 

@@ -223,7 +223,7 @@ OnNoRecord(e) ==
                                 !.aborted = IF given.signalFile THEN 0 ELSE e.aborted]
     /\ UNCHANGED <<redo, requests, facts, control, stream, pipeline>>
 
-\* The mode and the timeline change only once all that was read is applied.
+\* The mode changes only once all that was read is applied.
 DecideOnlyDrained == reader.lsn <= redo.last.lsn /\ ~Redo!Applying(redo) /\ ~Ring!Held(lease)
 
 \* Only a crash recovery that was asked for more switches.
@@ -240,10 +240,13 @@ OnEnterArchive(e) ==
 \* A timeline can be followed only if replay has not passed its fork.
 ForkIsAhead(e) == e.tli > redo.tli /\ Redo!CanFollow(redo, e.fork)
 
+\* Records that are read and not yet applied must lie before the fork too.
+NothingReadPastFork(e) == Redo!Max(reader.lsn, Redo!ReplayEnd(redo)) <= e.fork
+
 \* Before redo, a standby may look for its checkpoint on a newer timeline.
 OnRescan(e) ==
     IF ~Begun THEN Nothing
-    ELSE /\ DecideOnlyDrained /\ ForkIsAhead(e)
+    ELSE /\ SingleReader /\ ForkIsAhead(e) /\ NothingReadPastFork(e)
          /\ redo' = Redo!Follow(redo, e.tli)
          /\ UNCHANGED <<requests, facts, control, reader, stream, pipeline>>
 
@@ -509,8 +512,10 @@ OnResume(e) ==
 -----------------------------------------------------------------------------
 (* The models' properties, with pg_waldump's word for the WAL *)
 
+\* Only a lease must end at a timeline switch.  Another reader may go on, if it
+\* keeps track of the timeline: AppliedIsPrefix and PointHasItsTimeline see to that.
 Unapplied == IF Redo!Applying(redo)
-             THEN {redo.current, [tli |-> redo.current.tli, lsn |-> Redo!Max(reader.lsn, slots.newest)]}
+             THEN {redo.current, [tli |-> redo.current.tli, lsn |-> slots.newest]}
              ELSE {}
 Switches(record) == record.tli # redo.last.tli /\ record.lsn = redo.current.lsn
 InHistory(record) == record.tli <= redo.tli
