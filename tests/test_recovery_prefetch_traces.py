@@ -93,7 +93,7 @@ def record_never_decoded(trace):
 
 def discarded_record_replayed(trace):
     replay = trace.find("Replay")
-    reposition = trace.find("Reposition", after="0/0")
+    reposition = trace.find("Reposition", after="0/0", pid=replay["pid"])
     trace.insert_after(trace.events[trace.events.index(replay) - 1], reposition)
     return replay
 
@@ -136,6 +136,43 @@ def test_rejected(doctor, validator, scenario, change, kind, name):
     rejection = verdict.rejection
     assert (rejection.kind, rejection.name, rejection.event) == (kind, name, culprit)
     assert rejection.meaning
+
+
+def handed_over(trace, replay):
+    """Just before this replay, another process starts a reader, and decodes the rest."""
+    done = trace.find("RedoDone", seq=after(replay))
+    helper = {"pid": 1, "proc": "background worker"}
+    for event in trace.events[trace.events.index(replay) : trace.events.index(done)]:
+        if event["event"] in ("Decode", "NoRecord"):
+            event.update(helper)
+    before = trace.events[trace.events.index(replay) - 1]
+    trace.insert_after(before, trace.find("Reposition", after="0/0") | helper)
+
+
+def test_a_new_reader_discards_no_record_of_another_process(doctor, validator):
+    trace = doctor("prefetch-images", SPEC)
+    handed_over(trace, trace.find("Replay"))
+    assert validator.validate(trace.write()).verdict == "accepted"
+
+
+def test_a_new_reader_may_find_no_record_at_all(doctor, validator):
+    trace = doctor("prefetch-images", SPEC)
+    done = trace.find("RedoDone")
+    last = [e for e in trace.events[: trace.events.index(done)] if e["event"] == "Replay"][-1]
+    none = trace.find("NoRecord") | {"after": "0/0"}
+    trace.events = [event for event in trace.events if event["event"] != "NoRecord"]
+    trace.insert_after(last, none)
+    handed_over(trace, last)
+    assert validator.validate(trace.write()).verdict == "accepted"
+
+
+def test_a_new_reader_skips_no_record(doctor, validator):
+    trace = doctor("prefetch-images", SPEC)
+    replay = trace.find("Replay")
+    handed_over(trace, replay)
+    gone = next_decoded(trace, replay)
+    trace.events = [event for event in trace.events if event.get("lsn") != gone["lsn"]]
+    assert validator.validate(trace.write()).rejection.name == "ContinuesDecoding"
 
 
 def test_a_killed_startup_process_may_leave_its_last_event_unfinished(doctor, validator):

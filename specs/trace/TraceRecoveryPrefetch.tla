@@ -24,18 +24,24 @@ VARIABLES
     \* The kinds of process that have said that they remember queued blocks.
     careful,
     \* Whether one of those was the last to prefetch or remember a block.
-    byCareful
+    byCareful,
+    \* The process whose reader moved last, and whether it has just taken over
+    \* from another, at a place that it has yet to show.
+    turn
 
-TraceInit == LookAheadInit /\ careful = {} /\ byCareful = FALSE
+Turn(pid, unplaced) == [pid |-> pid, unplaced |-> unplaced]
 
-SameCare == UNCHANGED <<careful, byCareful>>
+TraceInit == LookAheadInit /\ careful = {} /\ byCareful = FALSE /\ turn = Turn(0, FALSE)
+
+SameCare == UNCHANGED <<careful, byCareful, turn>>
+TurnBecomes(t) == turn' = t /\ UNCHANGED <<careful, byCareful>>
 Nothing == Unseen /\ SameCare
-By(e) == byCareful' = (e.proc \in careful) /\ UNCHANGED careful
+By(e) == byCareful' = (e.proc \in careful) /\ UNCHANGED <<careful, turn>>
 
 -----------------------------------------------------------------------------
 (* The server's life cycle *)
 
-OnStart(e) == Restart /\ careful' = {} /\ byCareful' = FALSE
+OnStart(e) == Restart /\ careful' = {} /\ byCareful' = FALSE /\ turn' = Turn(0, FALSE)
 OnStop(e) == Nothing
 
 \* Every event is written before another process can act on what it reports.
@@ -60,9 +66,24 @@ OnError(e) ==
 
 PositionOf(e) == Position(e.prev, e.lsn, e.end)
 
-OnReposition(e) == Reposition(e.after) /\ SameCare
+\* XLogBeginRead discards only its own reader's records.  If another process
+\* decoded those that are queued, they stay up to where this one goes on.
+TakesOver(e) == InRedoLoop /\ e.after = 0 /\ (e.pid # turn.pid \/ turn.unplaced)
+
+OnReposition(e) ==
+    /\ IF TakesOver(e) THEN Unseen ELSE Reposition(e.after)
+    /\ TurnBecomes(Turn(e.pid, TakesOver(e)))
+
+BeforeDecode(e) ==
+    /\ turn = Turn(e.pid, TRUE)
+    /\ Reposition(IF WasDecoded(e.prev) THEN e.prev ELSE decoded.lsn)
+    /\ TurnBecomes(Turn(e.pid, FALSE))
+
 OnDecode(e) == Decode(PositionOf(e), <<>>) /\ SameCare
-OnNoRecord(e) == FindNoRecord(e.after) /\ SameCare
+
+\* A reader that has decoded nothing yet cannot name the record before.
+OnNoRecord(e) ==
+    FindNoRecord(IF turn = Turn(e.pid, TRUE) /\ e.after = 0 THEN decoded.lsn ELSE e.after) /\ SameCare
 
 \* A record's effects are reported right after it is decoded.
 IsLastDecoded(e) == Agrees("lsn", decoded.lsn, e.lsn)
@@ -92,7 +113,7 @@ OnEndOfLog(e) == SetEndOfLog(e.end) /\ SameCare
 (* Only patches/recovery-prefetch and patches/pipeline-redo emit these, so *)
 (* only they are rejected for waste.                                       *)
 
-OnUseMemory(e) == Unseen /\ careful' = careful \cup {e.proc} /\ UNCHANGED byCareful
+OnUseMemory(e) == Unseen /\ careful' = careful \cup {e.proc} /\ UNCHANGED <<byCareful, turn>>
 OnRemember(e) == Remember(e.lsn, e.rel, e.block) /\ By(e)
 
 \* A process that says that it remembers queued blocks wastes no prefetch.
