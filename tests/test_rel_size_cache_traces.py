@@ -209,6 +209,20 @@ def test_a_refusal_to_recover_is_no_failure_of_replay(doctor, validator):
     assert validator.validate(trace.write()).verdict == "accepted"
 
 
+@pytest.mark.parametrize(
+    ("proc", "raised_in", "verdict"),
+    [
+        ("background worker", "ProcessInterrupts", "accepted"),
+        ("background worker", "copy_file", "rejected"),
+        ("startup", "ProcessInterrupts", "rejected"),
+    ],
+)
+def test_a_helper_of_redo_may_be_told_to_stop(doctor, validator, proc, raised_in, verdict):
+    trace = doctor("unlogged")
+    startup_dies(trace).update(proc=proc, raised_in=raised_in)
+    assert validator.validate(trace.write()).verdict == verdict
+
+
 def test_text_in_a_trace_stays_text(doctor, validator):
     trace = doctor("unlogged")
     message = '"\\ {{ 1/0 }} (* \x1b[2J\n==== é'

@@ -100,8 +100,11 @@ OnInspect(e) == SameStorage /\ ObservedWithBits(e)
 Refusals == {"CheckRequiredParameterValues", "RecoveryRequiresIntParameter",
              "PerformWalRecovery", "StartupXLOG", "RestoreArchivedFile"}
 
+\* A process that helps the startup process ends with an error when told to stop.
+Dismissed(e) == e.proc # "startup" /\ e.raised_in = "ProcessInterrupts"
+
 OnError(e) ==
-    IF e.panic \/ inRedo \/ (Recovering /\ e.raised_in \notin Refusals)
+    IF e.panic \/ (~Dismissed(e) /\ (inRedo \/ (Recovering /\ e.raised_in \notin Refusals)))
     THEN Fail(e.message) /\ SameBeliefs
     ELSE Nothing
 
