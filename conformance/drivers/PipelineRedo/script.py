@@ -134,6 +134,8 @@ class _Writer:
                 yield s.Start(PRIMARY)
                 yield from self._first_gate()
             case m.Fork():
+                # A target's record may be unflushed, and would be left on the old timeline.
+                yield s.Sql(PRIMARY, ["SELECT pg_logical_emit_message(false, '', '', true)"])
                 yield s.CatchUp(PEER, PRIMARY)
                 yield s.Promote(PEER)
                 yield s.Sql(PRIMARY, ["INSERT INTO t VALUES (-1, 'on the abandoned timeline')"])
