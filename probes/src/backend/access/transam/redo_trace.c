@@ -64,6 +64,8 @@ static XLogSegNo open_segno;
 
 volatile sig_atomic_t redo_trace_woke = false;
 
+static bool redo_has_begun(void);
+
 /* Write a further event from the same place. */
 static void
 emit_also(const TraceSite *site, const char *event, const TraceField *fields)
@@ -83,7 +85,7 @@ report_segment(const TraceSite *site)
 {
 	XLogRecPtr	from;
 
-	if (XLogRecPtrIsInvalid(redo_start))
+	if (!redo_has_begun())
 		return;
 
 	XLogSegNoOffsetToRecPtr(open_segno, 0, wal_segment_size, from);
@@ -248,6 +250,33 @@ keep_history(void)
 }
 
 /*
+ * Has redo begun?  A process that reads WAL on behalf of the startup process
+ * learns that, and where, from what keep_history() has written.
+ */
+static bool
+redo_has_begun(void)
+{
+	if (XLogRecPtrIsInvalid(redo_start))
+	{
+		char	   *path = kept_path("start", "");
+		FILE	   *file = AllocateFile(path, "r");
+		uint32		half[4];
+
+		if (file != NULL)
+		{
+			if (fscanf(file, "%X/%X %X/%X", &half[0], &half[1], &half[2], &half[3]) == 4)
+			{
+				first_record = (uint64) half[0] << 32 | half[1];
+				redo_start = (uint64) half[2] << 32 | half[3];
+			}
+			FreeFile(file);
+		}
+		pfree(path);
+	}
+	return !XLogRecPtrIsInvalid(redo_start);
+}
+
+/*
  * The startup process has found pg_control thus, and has changed nothing yet.
  */
 void
@@ -409,7 +438,7 @@ RedoTraceHistory(const TraceSite *site, List *expectedTLEs)
 void
 RedoTraceRescan(const TraceSite *site, XLogRecPtr fork)
 {
-	if (!XLogRecPtrIsInvalid(redo_start))
+	if (redo_has_begun())
 		keep_history();
 
 	ProtocolTraceEmit(TRACE_PIPELINE_REDO, site,
