@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from pgspec.server import Misbehaved, open_lab, template
+from pgspec.server import Misbehaved, Skipped, open_lab, template
 from pgspec.server.programs import Programs
 from pgspec.toolchain import build, unprivileged
 
@@ -111,3 +111,13 @@ def test_patience_bounds_a_copy():
                     os.kill(pid, signal.SIGSTOP)
             finally:
                 os.kill(pid, signal.SIGCONT)
+
+
+def test_an_imposed_setting_takes_effect_or_the_scenario_is_skipped():
+    with open_lab(build.install("base").bindir) as lab:
+        lab.programs.imposed = {"work_mem": "7MB"}
+        node = lab.initdb("node", {"work_mem": "1MB"}).start("-c", "work_mem=2MB")
+        node.expect("show work_mem", "7MB")
+        for statement in ("SET Work_Mem = '3MB'", "select set_config('work_mem', '3MB', false)"):
+            with pytest.raises(Skipped, match="its own value of"):
+                node.sql(statement)

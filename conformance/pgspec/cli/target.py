@@ -10,8 +10,9 @@ from pgspec.errors import NoVerdict
 from pgspec.scenario import record
 from pgspec.scenario.catalog import Scenario
 from pgspec.server import open_lab
-from pgspec.toolchain import incremental, overlay, series
+from pgspec.toolchain import flavours, incremental, overlay, series
 from pgspec.toolchain.build import Install
+from pgspec.toolchain.overlay import Tree
 from pgspec.toolchain.postgres import Postgres
 from pgspec.verdicts import Recording
 
@@ -85,7 +86,17 @@ def patched(postgres: Postgres, flavour: str, patches: Sequence[Path]) -> Iterat
             yield install
     else:
         postgres.install(flavour)  # fills ccache, and drops the probes that do not compile
-        tree = overlay.with_patches(postgres.tree(flavour), map(series.Patch.read, patches))
+        tree = _with_patches(postgres, flavour, list(map(series.Patch.read, patches)))
         title = " + ".join([f"{flavour}, on {postgres.version}", *(path.name for path in patches)])
         with incremental.built(postgres.site(flavour), tree, title) as install:
             yield install
+
+
+def _with_patches(postgres: Postgres, flavour: str, patches: Sequence[series.Patch]) -> Tree:
+    """Patches are written for the tree without probes, so those are placed afterwards."""
+    if flavours.named(flavour).series() != [series.TRACE]:
+        return overlay.with_patches(postgres.tree(flavour), patches)
+    placed = postgres.instrumented.patched(overlay.with_patches(postgres.stock, patches))
+    if lost := [why for why in placed.survey.blinds() if why not in postgres.blinds(None)]:
+        raise NoVerdict("\n  ".join(["with the patches, the probes do not fit:", *lost]))
+    return placed.tree

@@ -202,7 +202,7 @@ class Node:
             dbname=database,
             options=f"-c statement_timeout={self.patience * 1000:.0f}",
             connect_timeout=math.ceil(self.patience),
-            cursor_factory=watchdog.cursor(self.name, self.patience),
+            cursor_factory=watchdog.cursor(self.name, self.patience, self.programs.imposed),
             target_session_attrs="any",
             autocommit=True,
             prepare_threshold=None,

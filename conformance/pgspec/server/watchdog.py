@@ -1,20 +1,24 @@
 """Gives up on a backend that statement_timeout cannot reach, such as one stuck on an LWLock."""
 
 import os
+import re
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 import psycopg
 
+from pgspec.server.abilities import Skipped
 from pgspec.server.programs import Misbehaved
 
 Cursor = psycopg.Cursor[tuple[Any, ...]]
 
 # statement_timeout comes first where it can, as it leaves the session usable.
 _GRACE_SECONDS = 1.0
+# A session's own value would outrank that of the server's command line.
+_SETTING = re.compile(r"\b(?:set\s+(?:local\s+|session\s+)?|set_config\s*\(\s*')([\w.]+)", re.I)
 
 
 class Session(psycopg.Connection[tuple[Any, ...]]):
@@ -26,11 +30,15 @@ class Session(psycopg.Connection[tuple[Any, ...]]):
         super().__exit__(kind, *details, **named)
 
 
-def cursor(node: str, seconds: float) -> type[Cursor]:
-    """A class of cursors that wait for so long."""
+def cursor(node: str, seconds: float, fixed: Collection[str] = ()) -> type[Cursor]:
+    """A class of cursors that wait for so long, and that change none of the `fixed` settings."""
 
     @contextmanager
     def watching(session: psycopg.Connection[Any], query: str | bytes) -> Iterator[None]:
+        text = query.decode() if isinstance(query, bytes) else query
+        for name in _SETTING.findall(text) if fixed else ():
+            if name.lower() in fixed:
+                raise Skipped(f"it needs its own value of {name}, which --set has fixed")
         expired = threading.Event()
         with socket.socket(fileno=os.dup(session.fileno())) as line:
 
@@ -46,7 +54,6 @@ def cursor(node: str, seconds: float) -> type[Cursor]:
             except psycopg.OperationalError:
                 if not expired.is_set():
                     raise
-                text = query.decode() if isinstance(query, bytes) else query
                 raise Misbehaved(
                     f"{node} gave no answer in {seconds:.0f} s to: {text}", "hung"
                 ) from None

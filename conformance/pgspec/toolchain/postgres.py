@@ -125,8 +125,8 @@ class Postgres:
         )
         return entry / "source"
 
-    def blinds(self, spec: str) -> list[str]:
-        """Why the probes leave a spec unable to judge this source. Empty if they do not."""
+    def blinds(self, spec: str | None) -> list[str]:
+        """Why the probes leave a spec, or any, unable to judge this source. Empty if they do not."""
         if self.is_default and self.version == source.VERSION:
             return []
         return self.instrumented.survey.blinds(spec)

@@ -732,16 +732,10 @@ ProtocolTraceAtExit(int code, Datum arg)
 void
 ProtocolTraceProcessStart(void)
 {
-#% if path_struct
-	if (requested_protocols == 0 || writer_pid == MyProcPid ||
-		IsBootstrapProcessingMode())
-		return;
-#% else
-	/* In a tree this old, auxiliary processes start in bootstrap mode too. */
+	/* Before 18, auxiliary processes start in bootstrap mode too. */
 	if (requested_protocols == 0 || writer_pid == MyProcPid ||
 		(IsBootstrapProcessingMode() && !IsUnderPostmaster))
 		return;
-#% endif
 
 	protocol_trace_active = 0;
 	for (int p = 0; p < NUM_TRACED_PROTOCOLS; p++)
