@@ -189,3 +189,22 @@ def test_a_malformed_setting_is_bad_input(
     verdict = validator.validate(trace.write())
     assert verdict.exit_code == 2
     assert complaint in (verdict.problem or "")
+
+
+@pytest.mark.parametrize(("waits_for_lock", "verdict"), [(False, "accepted"), (True, "rejected")])
+def test_a_writer_may_wait_for_a_second_claim_but_not_for_its_lock(
+    doctor: Any, validator: Validator, waits_for_lock: bool, verdict: str
+) -> None:
+    trace = doctor(ON_MASTER, "WriteCombine")
+    lock: Event = {"event": "Lock", "mode": "exclusive", "wait": waits_for_lock}
+    steps: list[Event] = [
+        {"event": "Pin"},
+        lock,
+        {"event": "Dirty", "permanent": True},
+        {"event": "Claim", "result": "started", "wait": True},
+        {"event": "EndIO", "dirty": True, "marked": False, "failed": False},
+        {"event": "Unlock"},
+        {"event": "Unpin"},
+    ]
+    inserted(trace, trace.find("Snapshot"), *(step | {"block": 999} for step in steps))
+    assert validator.validate(trace.write()).verdict == verdict

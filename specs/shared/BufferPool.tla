@@ -172,10 +172,11 @@ Dirtied(b) ==
 MarkDirty(p, b) == HasExclusiveLock(p, b) /\ Dirtied(b)
 MarkDirtyHint(p, b, least) == HasAtLeast(p, b, least) /\ Dirtied(b)
 
-\* StartBufferIO succeeds.
+\* StartBufferIO succeeds.  It can block only behind another writer of the page,
+\* and where writers need the share-exclusive lock, the caller's lock keeps them out.
 Claim(p, b, least, wait) ==
     /\ HasAtLeast(p, b, least) /\ IsDirty(b)
-    /\ claims' = claims \cup {[proc |-> p, page |-> b, behind |-> Behind(p, wait)]}
+    /\ claims' = claims \cup {[proc |-> p, page |-> b, behind |-> Behind(p, wait /\ least = "share")]}
     /\ UNCHANGED <<pins, locks, writes, flags, progress, debts>>
 
 \* The header-lock section that reads the LSN and clears BM_JUST_DIRTIED.

@@ -20,6 +20,7 @@
 (*    logged: the flag is believed.                                        *)
 (*  - On master, a hint in a page that is dirty already.  Only the lock    *)
 (*    that it needs is seen.                                               *)
+(*  - On master, a wait for the claim of a writer that has unlocked early. *)
 (*  - A copy that overtakes the write of a page which is hinted meanwhile. *)
 (*  - The moment at which a page is copied, and a mix-up between two pages *)
 (*    of equal LSN.                                                        *)
