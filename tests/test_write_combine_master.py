@@ -206,5 +206,6 @@ def test_a_writer_may_wait_for_a_second_claim_but_not_for_its_lock(
         {"event": "Unlock"},
         {"event": "Unpin"},
     ]
-    inserted(trace, trace.find("Snapshot"), *(step | {"block": 999} for step in steps))
+    last_write = [event for event in trace.events if event["event"] == "Snapshot"][-1]
+    inserted(trace, last_write, *(step | {"block": 999} for step in steps))
     assert validator.validate(trace.write()).verdict == verdict
