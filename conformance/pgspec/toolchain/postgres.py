@@ -126,7 +126,7 @@ class Postgres:
         return entry / "source"
 
     def blinds(self, spec: str | None) -> list[str]:
-        """Why the probes leave a spec, or any, unable to judge this source. Empty if they do not."""
+        """Why the probes leave a spec, or any, unable to judge this source, if they do."""
         if self.is_default and self.version == source.VERSION:
             return []
         return self.instrumented.survey.blinds(spec)
