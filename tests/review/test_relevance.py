@@ -96,12 +96,17 @@ def change(tree_of):
     ("file", "old", "new", "expected"),
     [
         (CORE, "\thelper();\n", "", {"A": "modelled() in core.c, which the spec models"}),
-        (CORE, "32", "64", {"A": "LIMIT in core.c, which modelled() uses"}),
-        (OTHER, "return 1", "return 0", {"A": "deep() in other.c, which modelled() uses"}),
-        (HEADER, "6", "0", {"A": "inlined() in core.h, which modelled() uses"}),
-        (OTHER, "idle(2)", "idle(0)", {"B": "theirs_alone() in other.c, which theirs() uses"}),
+        (CORE, "32", "64", {"A": "LIMIT in core.c, which modelled() depends on"}),
+        (OTHER, "return 1", "return 0", {"A": "deep() in other.c, which modelled() depends on"}),
+        (HEADER, "6", "0", {"A": "inlined() in core.h, which modelled() depends on"}),
+        (
+            OTHER,
+            "idle(2)",
+            "idle(0)",
+            {"B": "theirs_alone() in other.c, which theirs() depends on"},
+        ),
         (OTHER, "primitive(3)", "idle(0)", {"A": "caller() in other.c, which uses primitive"}),
-        (OTHER, "5}", "0}", {"A": "setting in table in other.c, which modelled() uses"}),
+        (OTHER, "5}", "0}", {"A": "setting in table in other.c, which modelled() depends on"}),
         (
             CORE,
             "idle(1)",

@@ -39,7 +39,10 @@ def of_patches(prepared: Prepared) -> list[str]:
 
 @dataclass
 class OwnTests:
-    """`specs` are those that can judge. `results` are those of each test's first run."""
+    """`specs` are those that can judge.
+
+    `results` are those of each test's first run, and `tried` the paths of those that ran to an end.
+    """
 
     prepared: Prepared
     built: Builds
@@ -49,6 +52,7 @@ class OwnTests:
     specs: Sequence[str]
     on_base: Settings
     results: list[SuiteResult] = field(default_factory=list)
+    tried: set[str] = field(default_factory=set)
 
     def run(self) -> None:
         self._repeats = count(1)
@@ -59,6 +63,8 @@ class OwnTests:
                 continue
             started = time.monotonic()
             first = self._once(test, self.built.patched, "reviewed", left)
+            if first.run.outcome in ("passed", "failed"):
+                self.tried.add(test)
             self._consider(test, first, left)
             left -= time.monotonic() - started
 

@@ -48,7 +48,7 @@ def _reasons(change: Change, rules: Rules, used: Mapping[str, str]) -> Iterator[
         yield 0, f"{change.title}, which the spec models"
     for name in change.names:
         if name in used:
-            yield 1, f"{change.title}, which {used[name]}() uses"
+            yield 1, f"{change.title}, which {used[name]}() depends on"
     for definition in change.definitions:
         words = {token.text for token in definition.tokens if definition.is_function}
         for name in sorted(filter(csource.is_name, words)):
@@ -58,7 +58,7 @@ def _reasons(change: Change, rules: Rules, used: Mapping[str, str]) -> Iterator[
         near = {line + d for line in change.lines for d in range(-_ENTRY_LINES, _ENTRY_LINES + 1)}
         for before, token in pairwise(change.new.tokens):
             if before.text == "&" and token.line in near and token.text in used:
-                yield 2, f"{token.text} in {change.title}, which {used[token.text]}() uses"
+                yield 2, f"{token.text} in {change.title}, which {used[token.text]}() depends on"
 
 
 def _used(

@@ -110,7 +110,8 @@ def _tried(
 
     covered = [change for spec in specs for change, _ in planned.touched[spec]]
     merged = prepared.after if prepared.patched.keeps_lines else prepared.merged
-    tally = unchecked.tally(planned.changed, covered, prepared.after, merged, built.reached())
+    untried = [change for change in planned.changed if change.file not in tests.tried]
+    tally = unchecked.tally(untried, covered, prepared.after, merged, built.reached())
     findings = FollowUp(
         patches=submission.patches,
         prepared=prepared,

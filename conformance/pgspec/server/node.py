@@ -15,6 +15,7 @@ from typing import Any
 
 import psutil
 import psycopg
+from psycopg.sql import quote
 
 from pgspec.errors import NoVerdict
 from pgspec.server import watchdog
@@ -286,7 +287,8 @@ class Node:
                 return self.value(query, *parameters)
             return False
 
-        self.wait_for(holds, f"the query: {query}")
+        shown = query % tuple(map(quote, parameters)) if parameters else query
+        self.wait_for(holds, f"the query: {shown}")
 
     def wait_for_log(self, text: str, times: int = 1) -> None:
         """Poll until the log has this text so many times."""
