@@ -76,7 +76,7 @@ OnReposition(e) ==
 
 BeforeDecode(e) ==
     /\ turn = Turn(e.pid, TRUE)
-    /\ Reposition(IF WasDecoded(e.prev) THEN e.prev ELSE decoded.lsn)
+    /\ IF WasDecoded(e.prev) THEN Reposition(e.prev) ELSE Reposition(decoded.lsn)
     /\ TurnBecomes(Turn(e.pid, FALSE))
 
 OnDecode(e) == Decode(PositionOf(e), <<>>) /\ SameCare

@@ -14,7 +14,7 @@ import pytest
 
 from pgspec import layout
 
-TOP_FOLDERS = ("specs", "patches", "traces", "conformance")
+TOP_FOLDERS = ("specs", "patches", "probes", "traces", "conformance")
 TRACE = layout.TRACES / "RelSizeCache/unlogged.ndjson"
 
 

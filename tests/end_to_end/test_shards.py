@@ -12,7 +12,7 @@ from pgspec.proof import tiny
 from pgspec.scenario import mutants, record
 from pgspec.toolchain import build
 from pgspec.trace.validate import Validator
-from pgspec.verdicts import Recording, TraceVerdict
+from pgspec.verdicts import MutantVerdict, Recording, TraceVerdict
 
 
 @pytest.fixture
@@ -35,15 +35,19 @@ def work_of(pgspec, monkeypatch):
     def explore(runs, *_):
         return note(*(f"{run} {run.must_break}" for run in runs))
 
+    def hunt(_self, spec, name):
+        note(f"{spec.name} {name}")
+        yield MutantVerdict(
+            spec=spec.name, mutant=name, scenario="", must_fail="", verdict="caught", exit_code=0
+        )
+
     monkeypatch.setattr(pluscal, "require_fresh", lambda: None)
     monkeypatch.setattr(check, "against_manifest", explore)
     monkeypatch.setattr(tiny, "verdicts", lambda tasks, *_: note(*map(str, tasks)))
     monkeypatch.setattr(Validator, "validate", validate)
     monkeypatch.setattr(build, "install", lambda _name: SimpleNamespace(bindir=Path()))
     monkeypatch.setattr(record, "record", run)
-    monkeypatch.setattr(
-        mutants, "hunt", lambda spec, names, _: note(*(f"{spec.name} {name}" for name in names))
-    )
+    monkeypatch.setattr(mutants.Hunt, "verdicts", hunt)
 
     def of(*arguments):
         asked.clear()
