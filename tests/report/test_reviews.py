@@ -98,6 +98,12 @@ def test_a_hunk_is_the_cause_only_if_that_is_established(mail, reviewed, blame, 
     assert ("The cause is" in hunks.where(blame)) == (blame.basis == "only-hunk")
 
 
+def test_of_many_candidates_none_is_quoted(mail, reviewed):
+    text = mail(reviewed({"blame": review.Blame(basis="candidates", hunks=[HUNK] + [OTHER] * 9)}))
+    assert "which of 10 hunks causes it" in text
+    assert f"{HUNK.function}()" not in text
+
+
 def test_with_a_test_only_its_own_run_explains(mail, reviewed, left_behind, accepted):
     text = mail(changed(reviewed(), "reproducer", validation=left_behind))
     assert left_behind.rejection.because in text

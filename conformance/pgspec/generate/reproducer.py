@@ -41,7 +41,7 @@ _SETTINGS_SHARE = 0.15
 _TESTS_TRIED = 3
 _FAILURES_OF_BASE_TRIED = 5
 
-_LAST_WORDS = re.compile(r"(?:TRAP|PANIC|FATAL): +(?!the database system|terminating).*")
+_LAST_WORDS = re.compile(r"(?:TRAP|PANIC|FATAL): +(?! |the database system|terminating).*")
 
 Batches = Iterable[Sequence[Case]]
 
@@ -271,7 +271,7 @@ class _Search:
             steps=steps,
             with_patch=with_patch,
             without_patch=without_patch,
-            output=output if with_patch == "fails" else "",
+            output=output.replace(draft.name, path.name) if with_patch == "fails" else "",
         )
         if (with_patch, without_patch) != ("fails", "passes"):
             note = f"These steps went wrong, but their test, {draft}, does not confirm it."

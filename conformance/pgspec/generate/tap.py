@@ -16,7 +16,7 @@ _COMPLAINT = re.compile(
 
 def outcome(test: Path, install: Install) -> tuple[Literal["fails", "passes", "not-run"], str]:
     """What becomes of the test on this install, and what it complains of."""
-    result, output = suites.run_file(test, install, _SECONDS)
+    result, output = suites.run_file(test, install, _SECONDS, trial.PATIENCE_SECONDS)
     if result.status == "skipped":
         return "not-run", ""
     # A check and its diagnostics go to two streams, and so arrive in either order.

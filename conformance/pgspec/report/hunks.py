@@ -27,6 +27,9 @@ def blocks(blame: Blame | None, has_test: bool) -> Iterator[Block]:
     if not blame or not blame.hunks:
         return
     first, *others = blame.hunks
+    if blame.basis == "candidates" and len(others) > _MOST_NAMED:
+        yield f"I have not established which of {len(blame.hunks)} hunks causes it."
+        return
     this = f"this hunk of {clipped(first.patch, 200)}, in {_place(first)}"
     gone = "the test passes" if has_test else "the scenario passes"
     if blame.basis == "only-hunk":

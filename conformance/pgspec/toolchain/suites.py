@@ -84,6 +84,7 @@ class _Setup:
     pool_mb: int | None = None
     settings: Settings = field(default_factory=dict)
     tracing: Mapping[str, Settings] = field(default_factory=dict)
+    patience: float | None = None
 
 
 @dataclass(frozen=True)
@@ -163,9 +164,12 @@ def run(
 
 
 def run_file(
-    test: Path, install: build.Install, timeout: float | None = None
+    test: Path, install: build.Install, timeout: float | None = None, patience: float | None = None
 ) -> tuple[tap.Result, str]:
-    """Run one TAP file, from anywhere, on any install. Also gives all that prove printed."""
+    """Run one TAP file, from anywhere, on any install. Also gives all that prove printed.
+
+    `timeout` is for the whole file, and `patience` for each wait in it.
+    """
     system.require(system.FOR_SUITES)
     unprivileged.require_reachable(install.bindir)
     with unprivileged.scratch_dir() as folder, ExitStack() as cleanup:
@@ -173,7 +177,7 @@ def run_file(
         copy = shutil.copyfile(test, folder / "t" / test.name)
         for path in (copy.parent, copy):
             unprivileged.give(path)
-        job = _start(str(copy), _Setup(install), cleanup)
+        job = _start(str(copy), _Setup(install, patience=patience), cleanup)
         with suppress(subprocess.TimeoutExpired):
             job.child.wait(timeout)
         output = (job.scratch / _OUTPUT).read_text(errors="replace")
@@ -310,6 +314,8 @@ def _environment(setup: _Setup, folder: Path, scratch: Path) -> dict[str, str]:
         "share_contrib_dir": Path(share, "contrib"),
         "enable_injection_points": "yes" if injection_points else "no",
     }
+    if setup.patience:
+        ours["PG_TEST_TIMEOUT_DEFAULT"] = math.ceil(setup.patience)
     if setup.settings:
         earlier = inherited.get("PG_TEST_INITDB_EXTRA_OPTS", "")
         ours["PG_TEST_INITDB_EXTRA_OPTS"] = f"{earlier} {shlex.join(_options(setup.settings))}"
