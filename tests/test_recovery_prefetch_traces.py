@@ -155,6 +155,15 @@ def test_a_new_reader_discards_no_record_of_another_process(doctor, validator):
     assert validator.validate(trace.write()).verdict == "accepted"
 
 
+def test_a_process_discards_its_own_records_whoever_moved_last(doctor, validator):
+    trace = doctor("prefetch-images", SPEC)
+    replay = discarded_record_replayed(trace)
+    at = trace.events.index(replay)
+    trace.insert_after(trace.events[at - 2], trace.events[at - 1] | {"pid": 1, "seq": 0})
+    rejection = validator.validate(trace.write()).rejection
+    assert (rejection.name, rejection.event["event"]) == ("WasDecoded", "Replay")
+
+
 def test_a_new_reader_may_find_no_record_at_all(doctor, validator):
     trace = doctor("prefetch-images", SPEC)
     done = trace.find("RedoDone")

@@ -213,6 +213,7 @@ def test_a_refusal_to_recover_is_no_failure_of_replay(doctor, validator):
     ("proc", "raised_in", "verdict"),
     [
         ("background worker", "ProcessInterrupts", "accepted"),
+        ("background worker", "bgworker_die", "accepted"),
         ("background worker", "copy_file", "rejected"),
         ("startup", "ProcessInterrupts", "rejected"),
     ],

@@ -54,6 +54,10 @@ def upgrade_during_a_write(trace: Any) -> Event:
     return inserted(trace, trace.find("Snapshot"), *reader({"event": "Upgrade"}))
 
 
+def upgrade_after_an_early_unlock(trace: Any) -> Event:
+    return inserted(trace, trace.find("Write"), {"event": "Unlock"}, *reader({"event": "Upgrade"}))
+
+
 def two_upgrades(trace: Any) -> Event:
     return inserted(trace, trace.find("Upgrade"), *reader({"event": "Upgrade"}))
 
@@ -136,7 +140,8 @@ def masters_setting_after_a_restart(trace: Any) -> Event:
     [
         (ON_MASTER, hint_without_upgrade, "HasShareExclusiveLock"),
         (ON_MASTER, write_under_a_share_lock, "HasShareExclusiveLock"),
-        (ON_MASTER, upgrade_during_a_write, "LockExclusion"),
+        (ON_MASTER, upgrade_during_a_write, "NotBeingWritten"),
+        (ON_MASTER, upgrade_after_an_early_unlock, "NotBeingWritten"),
         (ON_MASTER, two_upgrades, "LockExclusion"),
         (ON_MASTER, upgrade_without_a_lock, "HasShareLock"),
         (ON_MASTER, upgrade_of_an_exclusive_lock, "HasShareLock"),

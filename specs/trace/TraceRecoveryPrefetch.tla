@@ -16,7 +16,7 @@
 (*    design in which they decode side by side has no steps here.          *)
 (*  - Whose reader found no record.  The producer finds none at the end of *)
 (*    each lease, and only PipelineRedo rejects taking that for the end of *)
-(*    WAL.                                                                 *)
+(*    WAL.  Likewise where a new reader looked, if it found none at all.   *)
 (***************************************************************************)
 EXTENDS LookAhead, Logged
 
@@ -25,13 +25,13 @@ VARIABLES
     careful,
     \* Whether one of those was the last to prefetch or remember a block.
     byCareful,
-    \* The process whose reader moved last, and whether it has just taken over
-    \* from another, at a place that it has yet to show.
+    \* The process that decoded last, and any that has just taken over from it,
+    \* at a place that it has yet to show.
     turn
 
-Turn(pid, unplaced) == [pid |-> pid, unplaced |-> unplaced]
+Turn(decoder, newcomer) == [decoder |-> decoder, newcomer |-> newcomer]
 
-TraceInit == LookAheadInit /\ careful = {} /\ byCareful = FALSE /\ turn = Turn(0, FALSE)
+TraceInit == LookAheadInit /\ careful = {} /\ byCareful = FALSE /\ turn = Turn(0, 0)
 
 SameCare == UNCHANGED <<careful, byCareful, turn>>
 TurnBecomes(t) == turn' = t /\ UNCHANGED <<careful, byCareful>>
@@ -41,7 +41,7 @@ By(e) == byCareful' = (e.proc \in careful) /\ UNCHANGED <<careful, turn>>
 -----------------------------------------------------------------------------
 (* The server's life cycle *)
 
-OnStart(e) == Restart /\ careful' = {} /\ byCareful' = FALSE /\ turn' = Turn(0, FALSE)
+OnStart(e) == Restart /\ careful' = {} /\ byCareful' = FALSE /\ turn' = Turn(0, 0)
 OnStop(e) == Nothing
 
 \* Every event is written before another process can act on what it reports.
@@ -68,22 +68,22 @@ PositionOf(e) == Position(e.prev, e.lsn, e.end)
 
 \* XLogBeginRead discards only its own reader's records.  If another process
 \* decoded those that are queued, they stay up to where this one goes on.
-TakesOver(e) == InRedoLoop /\ e.after = 0 /\ (e.pid # turn.pid \/ turn.unplaced)
+TakesOver(e) == InRedoLoop /\ e.after = 0 /\ e.pid # turn.decoder
 
 OnReposition(e) ==
     /\ IF TakesOver(e) THEN Unseen ELSE Reposition(e.after)
-    /\ TurnBecomes(Turn(e.pid, TakesOver(e)))
+    /\ TurnBecomes(Turn(turn.decoder, IF TakesOver(e) THEN e.pid ELSE 0))
 
 BeforeDecode(e) ==
-    /\ turn = Turn(e.pid, TRUE)
+    /\ turn.newcomer = e.pid
     /\ IF WasDecoded(e.prev) THEN Reposition(e.prev) ELSE Reposition(decoded.lsn)
-    /\ TurnBecomes(Turn(e.pid, FALSE))
+    /\ TurnBecomes(Turn(e.pid, 0))
 
-OnDecode(e) == Decode(PositionOf(e), <<>>) /\ SameCare
+OnDecode(e) == Decode(PositionOf(e), <<>>) /\ TurnBecomes(Turn(e.pid, 0))
 
 \* A reader that has decoded nothing yet cannot name the record before.
 OnNoRecord(e) ==
-    FindNoRecord(IF turn = Turn(e.pid, TRUE) /\ e.after = 0 THEN decoded.lsn ELSE e.after) /\ SameCare
+    FindNoRecord(IF turn.newcomer = e.pid /\ e.after = 0 THEN decoded.lsn ELSE e.after) /\ SameCare
 
 \* A record's effects are reported right after it is decoded.
 IsLastDecoded(e) == Agrees("lsn", decoded.lsn, e.lsn)

@@ -101,7 +101,7 @@ Refusals == {"CheckRequiredParameterValues", "RecoveryRequiresIntParameter",
              "PerformWalRecovery", "StartupXLOG", "RestoreArchivedFile"}
 
 \* A process that helps the startup process ends with an error when told to stop.
-Dismissed(e) == e.proc # "startup" /\ e.raised_in = "ProcessInterrupts"
+Dismissed(e) == e.proc # "startup" /\ e.raised_in \in {"ProcessInterrupts", "bgworker_die"}
 
 OnError(e) ==
     IF e.panic \/ (~Dismissed(e) /\ (inRedo \/ (Recovering /\ e.raised_in \notin Refusals)))

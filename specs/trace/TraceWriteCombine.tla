@@ -189,7 +189,13 @@ CaptureUnseen(p, pages) ==
 ServerHasMode(mode) == mode = "share-exclusive" => least = mode
 
 OnLock(e) == ServerHasMode(e.mode) /\ Lock(e.pid, e.block, e.mode, e.wait) /\ UNCHANGED own
-OnUpgrade(e) == ServerHasMode("share-exclusive") /\ Upgrade(e.pid, e.block) /\ UNCHANGED own
+
+\* A page is not hinted while it is being written, as master writes no copy of it.
+NotBeingWritten(b) == \A claim \in claims : claim.page # b
+
+OnUpgrade(e) ==
+    /\ ServerHasMode("share-exclusive") /\ NotBeingWritten(e.block)
+    /\ Upgrade(e.pid, e.block) /\ UNCHANGED own
 BeforeUnlock(e) == e.block \in unseen /\ CaptureUnseen(e.pid, {e.block})
 OnUnlock(e) == Unlock(e.pid, e.block) /\ UNCHANGED own
 
