@@ -379,11 +379,12 @@ EvictVictim:
         } else { await Unpin(self, b); headBuffer := None; goto Done }
     };
 
-(* After an error: LWLockReleaseAll, and then the resource owner *)
+(* After an error: LWLockReleaseAll, and then the resource owner.  On master *)
+(* the resource owner has the locks too, and ends the IO before it unlocks.  *)
 Abort:
     with (claimed = KnownToResourceOwner(PagesOf(claims, self), head),
           pinned = KnownToResourceOwner(PagesOf(pins, self), head)) {
-        if (PagesOf(locks, self) # {}) {
+        if (PagesOf(locks, self) # {} /\ (~ShareExclusive \/ claimed = {})) {
             await Unlock(self, Least(PagesOf(locks, self))); goto Abort;
         } else if (claimed # {}) {
             await EndIO(self, Least(claimed), CleanAfterError(Least(claimed)), TRUE); goto Abort;
@@ -1098,7 +1099,7 @@ EvictVictim(self) == /\ pc[self] = "EvictVictim"
 Abort(self) == /\ pc[self] = "Abort"
                /\ LET claimed == KnownToResourceOwner(PagesOf(claims, self), head[self]) IN
                     LET pinned == KnownToResourceOwner(PagesOf(pins, self), head[self]) IN
-                      IF PagesOf(locks, self) # {}
+                      IF PagesOf(locks, self) # {} /\ (~ShareExclusive \/ claimed = {})
                          THEN /\ Unlock(self, Least(PagesOf(locks, self)))
                               /\ pc' = [pc EXCEPT ![self] = "Abort"]
                               /\ UNCHANGED << entries, next, head, headBuffer, 
