@@ -47,3 +47,10 @@ def require_checkout(what: str) -> None:
             f"{what}, and those of an installed pgspec are not to be changed; "
             f"clone pgspec, and set {VARIABLE} to the clone"
         )
+
+
+def own_files() -> list[Path]:
+    """Those of ours on which a stored verdict about a build can depend, in a fixed order."""
+    folders = (SPECS, PATCHES, PROBES, SCENARIOS.parent, PACKAGE)
+    paths = {path for folder in folders for path in folder.rglob("*.*") if path.suffix != ".pyc"}
+    return sorted(path for path in paths if path.is_file())

@@ -191,7 +191,7 @@ ServerHasMode(mode) == mode = "share-exclusive" => least = mode
 OnLock(e) == ServerHasMode(e.mode) /\ Lock(e.pid, e.block, e.mode, e.wait) /\ UNCHANGED own
 
 \* A page is not hinted while it is being written, as master writes no copy of it.
-NotBeingWritten(b) == \A claim \in claims : claim.page # b
+NotBeingWritten(b) == ~Claimed(b)
 
 OnUpgrade(e) ==
     /\ ServerHasMode("share-exclusive") /\ NotBeingWritten(e.block)

@@ -91,7 +91,7 @@ def generate_command(
     ]
     for name in specs:
         driver.load(name)
-    flavour = flavour or postgres.flavours[-1]
+    flavour = flavour or postgres.default_flavour
     report = Report(as_json, "recordings", "traces", "pairs")
     with ExitStack() as stack:
         if bindir:

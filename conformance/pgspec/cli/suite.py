@@ -112,7 +112,7 @@ def suite_command(
       pgspec suite src/test/recovery/t/008_fsm_truncation.pl --flavour stock
       pgspec suite recovery --trace --set wal_pipeline=on --pool-mb 24
     """
-    flavour = flavour or postgres.flavours[-1]
+    flavour = flavour or postgres.default_flavour
     if not trace:
         _refuse_tracing_options()
     elif "-Dprotocol_trace=true" not in flavours.named(flavour).options:

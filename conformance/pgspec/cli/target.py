@@ -28,7 +28,7 @@ class Target:
     @classmethod
     def of(cls, postgres: Postgres, flavour: str | None) -> "Target":
         """A flavour, or the source's default one. It is built unless it is cached."""
-        flavour = flavour or postgres.flavours[-1]
+        flavour = flavour or postgres.default_flavour
         return cls(postgres.install(flavour).bindir, postgres, flavour)
 
     @property

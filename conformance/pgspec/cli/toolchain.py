@@ -33,7 +33,7 @@ def path_command(what: str, flavour: str | None, postgres: Postgres, as_json: bo
     Example:
       "$(pgspec path bin --flavour stock)/postgres" --version
     """
-    flavour = flavour or postgres.flavours[-1]
+    flavour = flavour or postgres.default_flavour
     path = str(postgres.install(flavour).bindir if what == "bin" else postgres.source_tree(flavour))
     click.echo(json.dumps({"kind": what, "flavour": flavour, "path": path}) if as_json else path)
 

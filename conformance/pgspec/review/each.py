@@ -39,7 +39,10 @@ def reviews(
     resumes: bool,
 ) -> Iterator[Review]:
     """One verdict for each thread. An error in one is its verdict, and the rest go on."""
-    shared = [*_ours(), incremental.identity(options.postgres.stock)] if resumes else []
+    shared: list[str] = []
+    if resumes:
+        shared += map(cache.sha256, layout.own_files())
+        shared.append(incremental.identity(options.postgres.stock))
     names = [folder_name(re.sub(r"\.[a-z]+$", "", Path(thread).name)) for thread in threads]
     for number, (thread, name) in enumerate(zip(threads, names, strict=True), start=1):
         unique = name if names.count(name) == 1 else f"{name}-{cache.key([thread])[:6]}"
@@ -86,9 +89,3 @@ def _finished(out: Path, inputs: str) -> Review | None:
     except (OSError, msgspec.DecodeError):
         return None
     return found.review if found.inputs == inputs else None
-
-
-def _ours() -> list[str]:
-    folders = (layout.SPECS, layout.PATCHES, layout.PROBES, layout.SCENARIOS.parent, layout.PACKAGE)
-    paths = {path for folder in folders for path in folder.rglob("*.*") if path.suffix != ".pyc"}
-    return [cache.sha256(path) for path in sorted(paths) if path.is_file()]

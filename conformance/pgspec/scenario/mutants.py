@@ -75,9 +75,8 @@ def _patch(spec: Spec, name: str) -> Path:
 
 def inputs() -> list[str]:
     """All that a verdict on a mutant depends on. The lists of faults are not among it."""
-    folders = (layout.SPECS, layout.PATCHES, layout.PROBES, layout.SCENARIOS.parent, layout.PACKAGE)
     suffixes = (".tla", ".toml", ".patch", ".py", ".java", ".c")
-    files = sorted({p for folder in folders for p in folder.rglob("*") if p.suffix in suffixes})
+    files = [path for path in layout.own_files() if path.suffix in suffixes]
     lists = set(layout.MUTANTS.rglob("*.toml"))
     return [cache.sha256(path) for path in [tla.jar(), *files] if path not in lists]
 

@@ -27,8 +27,12 @@ class Postgres:
 
     @property
     def flavours(self) -> list[str]:
-        """Those that conformance runs on. The last is the default."""
+        """Those that conformance runs on."""
         return ["base", "traced"] if self.is_default else ["base"]
+
+    @property
+    def default_flavour(self) -> str:
+        return self.flavours[-1]
 
     @cached_property
     def stock(self) -> Tree:
