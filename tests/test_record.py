@@ -1,11 +1,13 @@
 """Recording on real servers: what goes wrong, and the faults of stock 18.6."""
 
+import signal
 import threading
 from dataclasses import replace
 
 import psutil
 import pytest
 
+from pgspec.errors import BadInput
 from pgspec.review import runner
 from pgspec.scenario import catalog, record
 from pgspec.server import runaway
@@ -46,6 +48,39 @@ def test_a_scenario_must_produce_its_events(run):
     recording = run(crash, expect=[{"event": "RecoveryEnd"}, {"event": "Truncate"}])
     assert recording.exit_code == 3
     assert recording.problem.endswith("did not: event=Truncate")
+
+
+def test_a_crash_that_the_server_recovers_from_is_a_violation(run, tmp_path):
+    def scenario(lab):
+        node = crash(lab)
+        psutil.Process(node.pid_of("background writer")).send_signal(signal.SIGABRT)
+        node.wait_for_log("reinitializing")
+        node.wait_until("select true")
+
+    recording = run(scenario)
+    assert (recording.exit_code, recording.how) == (1, "died")
+    assert "signal 6" in (tmp_path / "a b" / "unlogged.it.log").read_text()
+    assert run(crash).verdict == "recorded"
+    assert not list(tmp_path.glob("*/*.log"))
+
+
+def test_an_exception_in_a_scenario_is_its_outcome_and_leaves_its_trace(run, validator):
+    recording = run(lambda lab: {}[crash(lab).name])
+    assert (recording.exit_code, recording.how) == (3, "broke-off")
+    assert "KeyError" in recording.problem
+    outcome = runner.outcome(
+        runner.Recorded(catalog.named("unlogged"), recording), False, validator
+    )
+    assert (outcome.run.outcome, outcome.fault, outcome.is_thin) == ("no-verdict", None, False)
+    assert outcome.run.validation.events
+
+
+def test_a_saved_trace_is_not_recorded_over(run, tmp_path):
+    (tmp_path / "a b").mkdir()
+    (saved := tmp_path / "a b" / "unlogged.ndjson").write_text("mine")
+    with pytest.raises(BadInput, match="would overwrite"):
+        run(crash)
+    assert saved.read_text() == "mine"
 
 
 def test_a_trace_without_recovery_proves_nothing(run, validator):

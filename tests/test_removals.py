@@ -223,7 +223,7 @@ def test_a_mutant_that_is_known_to_be_missed_does_not_pass(pgspec):
 )
 def test_a_mutant_must_misbehave_in_its_way_and_the_intact_build_not(how, faulty, intact, wanted):
     def run(verdict, how=None):
-        return runner.Recorded(None, SimpleNamespace(verdict=verdict, problem=""), how)
+        return SimpleNamespace(verdict=verdict, problem="", how=how)
 
     names = {"spec": "", "mutant": "", "scenario": "", "must_fail": "died", "misbehaves": True}
     pending = MutantVerdict(**names, verdict="no-verdict", exit_code=3)

@@ -70,7 +70,7 @@ def trace(spec: str, events: int, pool: int, bindir: Path, folder: Path) -> Path
             node.configure({**measured, **({"wal_pipeline": True} if has_pipeline else {})})
             node.start()
 
-    scenario = Scenario(spec, name, "", run, "server", [], {}).within(3600)
-    if (recorded := record(scenario, bindir, "benchmark", folder)).exit_code:
+    scenario = Scenario(spec, name, "", run, "server", [], {})
+    if (recorded := record(scenario, bindir, "benchmark", folder, patience=3600)).exit_code:
         raise NoVerdict(f"{name}: {recorded.problem}")
     return path

@@ -17,3 +17,14 @@ class NoVerdict(PgspecError):
     """A tool is missing or failed, a limit was hit, or the evidence is incomplete."""
 
     exit_code = 3
+
+
+def as_failure(error: BaseException) -> PgspecError:
+    """Whatever has ended a command, with the words and the exit code that it ends with."""
+    if isinstance(error, PgspecError):
+        return error
+    if isinstance(error, KeyboardInterrupt):
+        return NoVerdict("interrupted")
+    if isinstance(error, OSError):
+        return NoVerdict(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    return NoVerdict(f"internal error: {error!r} (PGSPEC_DEBUG=1 shows the traceback)")

@@ -31,7 +31,7 @@ sys.path.insert(0, str(SCENARIOS.parent))
 
 INSTALLED = ROOT == _SHIPPED
 # For output that the user has named no place for.
-OUT = Path("out") if INSTALLED else ROOT / "out"
+OUT = Path("out")
 
 
 def require_found() -> None:

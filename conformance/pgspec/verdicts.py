@@ -8,6 +8,8 @@ from msgspec import Struct
 Event = dict[str, Any]
 # TLC's "induction" is initiation, consecution and implication in one run.
 Obligation = Literal["types", "initiation", "consecution", "implication", "induction", "removal"]
+# How a run went wrong. One that "broke-off" was ended by the scenario's own code.
+Mishap = Literal["died", "hung", "answered-wrongly", "raised-an-error", "broke-off"]
 
 
 class Change(Struct, frozen=True):
@@ -194,6 +196,7 @@ class Recording(Struct, frozen=True, kw_only=True):
     trace: str | None = None
     events: int = 0
     other_traces: list[str] = []
+    how: Mishap | None = None
 
 
 class MutantVerdict(Struct, frozen=True, kw_only=True):

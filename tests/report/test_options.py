@@ -6,8 +6,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from pgspec import files, layout
+from pgspec import files, layout, manifest, owned
 from pgspec.cli import cli
+from pgspec.errors import BadInput
 
 KINDS = ("mail", "html", "junit")
 TRACE = layout.TRACES / "RelSizeCache" / "unlogged.ndjson"
@@ -35,10 +36,45 @@ def test_a_saved_verdict_gives_the_same_reports(pgspec, rejected, tmp_path):
         assert (tmp_path / "now" / name).read_bytes() == (tmp_path / "later" / name).read_bytes()
 
 
-def test_an_error_replaces_the_last_runs_report(pgspec, tmp_path):
-    (tmp_path / "junit.xml").write_text("<testsuites/>")
-    assert pgspec("check", "NoSuchSpec", "--junit", tmp_path / "junit.xml")[0] == 2
-    assert "unknown spec" in ElementTree.parse(tmp_path / "junit.xml").find(".//error").text
+@pytest.fixture
+def green(tmp_path):
+    owned.write(path := tmp_path / "junit.xml", "<testsuites/>", "junit")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("error", "code", "told"),
+    [
+        (BadInput("unknown spec"), 2, "unknown spec"),
+        (KeyboardInterrupt(), 3, "interrupted"),
+        (OSError(5, "Input/output error"), 3, "Errno 5"),
+        (ZeroDivisionError(), 3, "internal error"),
+    ],
+)
+def test_whatever_ends_a_command_replaces_the_last_report(
+    pgspec, green, monkeypatch, error, code, told
+):
+    def select(_names):
+        assert not green.exists(), "a kill at this point would leave it"
+        raise error
+
+    monkeypatch.setattr(manifest, "select", select)
+    assert pgspec("check", "--junit", green)[0] == code
+    assert told in ElementTree.parse(green).find(".//error").text
+
+
+@pytest.mark.parametrize("wrong", [["--no-such-option"], ["--jobs", "none"], ["--jobs"]])
+def test_bad_usage_withdraws_the_last_report(pgspec, green, wrong):
+    assert pgspec("check", "--junit", green, *wrong)[0] == 2
+    assert not green.exists()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_users_file_is_not_overwritten_whatever_its_name(pgspec, tmp_path, kind):
+    (saved := tmp_path / "thread.eml").write_text("mine")
+    code, _, errors = pgspec("validate", TRACE, f"--{kind}", saved)
+    assert (code, saved.read_text()) == (2, "mine")
+    assert "would overwrite" in errors
 
 
 def test_a_trace_is_not_overwritten(pgspec, tmp_path):

@@ -3,15 +3,17 @@
 import json
 from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from msgspec import structs
 
-from pgspec import csource, generate, layout
-from pgspec.review import builds, folder, plan, runner, settings, submission
+from pgspec import csource, generate, layout, owned
+from pgspec.review import builds, folder, plan, rules, runner, settings, submission
 from pgspec.review.options import Options
 from pgspec.review.runner import Recorded, Runner
 from pgspec.review.verdict import Reproducer
-from pgspec.toolchain import system
+from pgspec.toolchain import system, tla
 from pgspec.toolchain.build import Install
 from pgspec.toolchain.overlay import Tree
 from pgspec.toolchain.postgres import Postgres
@@ -34,7 +36,10 @@ TRACED = STOCK.replace("\ttwo", '\tTRACE("Measure", n);\n\ttwo').replace(
     '"a.h"\n', '"a.h"\n#include "trace.h"\n'
 )
 FEATURE = TRACED.replace("four", "faster")
+SAMPLE, CLIENT = "src/backend/utils/misc/postgresql.conf.sample", "src/bin/psql/help.c"
 FILES = {"meson.build": "project('postgresql', version: '18.6')\n", FILE: STOCK, "README": "a\n"}
+FILES |= {SAMPLE: "#fsync = on\n", CLIENT: "int a; /* one */\n"}
+PROSE = "a\n", "a", "b", "README"
 PROBE = """
 [[probe]]
 name = "Measure"
@@ -200,20 +205,51 @@ def test_a_patch_that_touches_no_spec_is_unchecked(pgspec, write, tmp_path):
     assert "Nothing was checked" in (out / "mail.txt").read_text()
 
 
-def test_an_earlier_review_outlasts_an_interrupted_one(pgspec, write, tmp_path):
-    out, patch = tmp_path / "out", write("a\n", "a", "b", "README")
+def contents(top):
+    found = (path for path in top.rglob("*") if path.is_file() and path.name != owned.LEDGER)
+    return {str(path.relative_to(top)): path.read_text() for path in found}
+
+
+def test_reviews_keep_the_users_files_and_edits(pgspec, write, tree_of):
+    names = ("nocfbot-mine.pl", "reproducer/t.pl", "traces/base/a.ndjson", "previous-review/notes")
+    out, patch = tree_of(mine := dict.fromkeys(names, "mine"), "out").folder, write(*PROSE)
+    for number in range(4):
+        assert pgspec("review", patch, "--out", out)[0] == 0
+        if number < 2:
+            (out / "mail.txt").write_text(f"edit {number}")
+    mine |= {"previous-review/mail.txt": "edit 0", "previous-review/mail_2.txt": "edit 1"}
+    assert mine.items() <= contents(out).items()
+
+
+@pytest.mark.parametrize("name", ["mail.txt", "report.html", "junit.xml", "review.json"])
+def test_a_users_file_in_a_reports_place_stops_the_review(pgspec, write, tree_of, name):
+    out = tree_of({name: "mine"}, "out").folder
+    code, _, err = pgspec("review", write(*PROSE), "--out", out)
+    assert (code, contents(out)) == (2, {name: "mine"})
+    assert f"would overwrite {out / name}" in err
+
+
+@pytest.mark.parametrize("how", ["unreadable", "interrupted", "usage"])
+def test_a_review_that_fails_leaves_no_green_report(pgspec, write, tmp_path, monkeypatch, how):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    out, patch = tmp_path / "out", write(*PROSE)
     assert pgspec("review", patch, "--out", out)[0] == 0
-    (out / "mail.txt").write_text("edited")
-    (out / "nocfbot-old.pl").touch()
-    (out / "nocfbot-mine.patch").touch()
-    folder.clear(out)  # as far as an interrupted review gets
-    assert not (out / "junit.xml").exists()
-    (out / "reproducer").mkdir()
-    assert pgspec("review", patch, "--out", out)[0] == 0
-    reports = {"review.json", "mail.txt", "report.html", "junit.xml"}
-    assert {p.name for p in out.iterdir()} == reports | {"nocfbot-mine.patch", folder.PREVIOUS}
-    assert {p.name for p in (out / folder.PREVIOUS).iterdir()} == reports | {"nocfbot-old.pl"}
-    assert (out / folder.PREVIOUS / "mail.txt").read_text() == "edited"
+    green = contents(out)
+    monkeypatch.setattr(plan, "make", interrupted)
+    arguments = {"unreadable": ["gone"], "interrupted": [patch], "usage": [patch, "--pg=9"]}[how]
+    for _ in range(2):
+        assert pgspec("review", *arguments, "--out", out)[0] in (2, 3)
+    assert contents(out / folder.PREVIOUS) == green
+    assert not (out / folder.VERDICT).exists()
+    assert "<error" in contents(out).get("junit.xml", "<error" if how == "usage" else "")
+
+
+def test_output_goes_under_the_current_folder(pgspec, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert pgspec("review", write(*PROSE))[0] == 0
+    assert (tmp_path / "out/review/my/review.json").is_file()
 
 
 def test_a_review_does_not_overwrite_the_mail_that_it_reads(pgspec, diff_of, tmp_path):
@@ -226,7 +262,7 @@ def test_a_review_does_not_overwrite_the_mail_that_it_reads(pgspec, diff_of, tmp
 def recorded(build, scenario, _folder=None):
     facts = {"spec": scenario.spec, "scenario": scenario.name, "build": build.label}
     recording = Recording(**facts, verdict="recorded", exit_code=0)
-    return Recorded(scenario, recording, None, build.imposed)
+    return Recorded(scenario, recording, build.imposed)
 
 
 @pytest.fixture
@@ -238,6 +274,7 @@ def unbuilt(monkeypatch):
         return nullcontext(builds.Builds(install, install, prepared, None, None, []))
 
     monkeypatch.setattr(builds, "built", built)
+    monkeypatch.setattr(tla, "jar", lambda: Path(__file__))
     monkeypatch.setattr(
         settings, "rounds", lambda _a, _b, given, _c: settings.Rounds([given], frozenset(), [])
     )
@@ -280,3 +317,75 @@ def test_a_reproducer_is_for_the_spec_at_fault_and_gets_its_settings(
     code, out, _ = pgspec("review", write(STOCK, "four", "x"), *options, "--out", tmp_path / "o")
     reproducer = json.loads(out)["reviews"][0]["findings"][0]["reproducer"]
     assert (code, reproducer["note"]) == (1, "PipelineRedo {'fast': 'on'}")
+
+
+@pytest.fixture
+def passing(unbuilt, monkeypatch):
+    """Every run passes and reaches every line, but for the outcomes that a test puts in `fates`."""
+    state = SimpleNamespace(fates={}, reaches=True, masked_reaches=True)
+
+    def outcome(done, *rest, real=runner.outcome):
+        run = structs.replace(real(done, *rest).run, outcome="passed")
+        fate = state.fates.get(done.scenario.name)
+        if fate == "thin":
+            return runner.Outcome(structs.replace(run, outcome="no-verdict"), is_thin=True)
+        if fate == "skipped" and done.recording.build == "reviewed":
+            return runner.Outcome(structs.replace(run, outcome="skipped"))
+        if fate == "masked":
+            fault = runner.Fault("RelSizeCache", "property", "CachedSizeExact")
+            return runner.Outcome(structs.replace(run, outcome="failed"), fault)
+        return runner.Outcome(run)
+
+    def forget(_self):
+        state.reaches = state.masked_reaches
+
+    monkeypatch.setattr(Runner, "record", recorded)
+    monkeypatch.setattr(runner, "outcome", outcome)
+    monkeypatch.setattr(builds.Builds, "forget_reached", forget)
+    monkeypatch.setattr(
+        builds.Builds, "reached", lambda _: {FILE: dict.fromkeys(range(20), state.reaches)}
+    )
+    return state
+
+
+SERVER = STOCK, "four", "x"
+
+
+@pytest.mark.parametrize(
+    ("change", "state", "why"),
+    [
+        (SERVER, {}, None),
+        (SERVER, {"reaches": False}, "no scenario was seen to run a changed line"),
+        (SERVER, {"fates": {"unlogged": "thin"}}, "unlogged conforms as far as it goes"),
+        (SERVER, {"fates": {"unlogged": "skipped"}}, "runs on the base, but not with the patches"),
+        (SERVER, {"fates": {"unlogged": "masked"}}, "hides the rest of its trace"),
+        (SERVER, {"fates": {"unlogged": "masked"}, "masked_reaches": False}, None),
+        ((STOCK, "four(n);", "four(n); /* last */"), {"reaches": False}, None),
+        ((FILES[CLIENT], "a;", "b;", CLIENT), {}, "no spec describes"),
+        ((FILES[CLIENT], "one", "two", CLIENT), {}, None),
+        ((FILES[SAMPLE], "#fsync = on", "fsync = off", SAMPLE), {}, None),
+        ((FILES[SAMPLE], "#fsync", "#f_sync", SAMPLE), {}, "no spec describes"),
+        (("", "", "all:\n", "src/README/Makefile"), {}, "no spec describes"),
+    ],
+)
+def test_a_review_that_checked_too_little_is_not_green(
+    pgspec, write, tmp_path, passing, change, state, why
+):
+    for options, code in [([], 3 if why else 0), (["--allow-unchecked"], 0)][: 2 if why else 1]:
+        vars(passing).update({"reaches": True, **state})
+        status, out, _ = pgspec(
+            "review", write(*change), "--budget=0", "--json", "--out", tmp_path / "o", *options
+        )
+        assert "error" not in json.loads(out), out
+        (review,) = json.loads(out)["reviews"]
+        assert status == code, review["problem"]
+        assert why in review["problem"] if why else not review["problem"]
+        assert ("<error" in (tmp_path / "o/junit.xml").read_text()) == bool(code)
+        if why:
+            assert review["verdict"] == "unchecked"
+            assert why in " ".join((tmp_path / "o/mail.txt").read_text().split())
+
+
+def test_new_defaults_for_every_cluster_touch_every_spec(pgspec, write):
+    _, review = dry_run(pgspec, write(FILES[SAMPLE], "#fsync = on", "fsync = off", SAMPLE))
+    assert {touched["spec"] for touched in review["specs"]} == set(rules.of_specs())

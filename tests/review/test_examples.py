@@ -129,7 +129,8 @@ def test_a_fault_of_stock_is_already_there(pgspec, tmp_path, monkeypatch):
     only(monkeypatch, faulty, sound)
     patch = EXAMPLES / "harmless" / "remember-page-images.patch"
     code, verdict = review(pgspec, patch, tmp_path, "--budget=0", "--spec", sound.spec)
-    assert code == 0
+    assert (code, verdict["verdict"]) == (3, "unchecked")
+    assert "one-io" in verdict["problem"]
     assert [(f["run"]["scenario"], f["already_there"]) for f in verdict["findings"]] == [
         ("one-io", True)
     ]

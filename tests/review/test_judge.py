@@ -1,17 +1,10 @@
 """What is held against a patch, given how a scenario fares with it and without."""
 
-from contextlib import suppress
-from types import SimpleNamespace
-
 import pytest
 
-from pgspec.errors import NoVerdict
 from pgspec.review.judge import Judge
-from pgspec.review.runner import DIED, HUNG, Fault, Outcome, Runner
+from pgspec.review.runner import DIED, HUNG, Fault, Outcome
 from pgspec.review.verdict import Run
-from pgspec.scenario import record
-from pgspec.scenario.catalog import Scenario
-from pgspec.server import Misbehaved, Node
 from pgspec.verdicts import Recording
 
 FAULTS = {
@@ -47,16 +40,13 @@ def consider(judge, patched, base, scenario="s"):
         ("ok", "", [], ""),
         ("stale stale", "ok ok", [("Exact", False)], ""),
         ("stale stale", "other other", [("Exact", False)], ""),
-        ("stale", "stale", [("Exact", True)], "nothing past the fault"),
-        ("stale stale", "ok stale", [("Exact", True)], "nothing past the fault"),
         ("stale ok ok ok", "ok ok ok", [("Exact", False)], "It is a race"),
         ("died ok ok ok", "ok ok ok", [("died", False)], "It is a race"),
         ("hung hung", "ok ok", [("hung", False)], ""),
         ("hung ok ok ok", "ok ok ok", [], "not held against"),
         ("hung other other other", "other other other", [], "not held against"),
-        ("thin", "", [], "conforms, but shows less"),
+        ("thin ok", "", [], ""),
         ("gap ok", "", [], ""),
-        ("gap gap", "gap", [], "the base cannot run it"),
     ],
 )
 def test_blame(patched, base, findings, note):
@@ -64,7 +54,30 @@ def test_blame(patched, base, findings, note):
     assert [(finding.name, finding.already_there) for finding in judge.findings] == findings
     assert judge.has_blamed == any(not old for _, old in findings)
     assert [note in text for text in judge.notes] == ([True] if note else [])
-    assert not judge.problems
+    assert not judge.problems + judge.gaps + judge.masked
+
+
+@pytest.mark.parametrize(
+    ("patched", "base", "gap"),
+    [
+        ("thin thin", "", "conforms as far as it goes"),
+        ("gap gap", "gap", "with the patches or without"),
+        ("died", "died", "cut short by a fault that the base has too"),
+    ],
+)
+def test_a_run_that_checked_too_little_is_a_gap(patched, base, gap):
+    judge = consider(Judge(), patched, base)
+    assert [gap in text for text in judge.gaps] == [True]
+    assert not (judge.has_blamed or judge.problems)
+
+
+@pytest.mark.parametrize(("patched", "base"), [("stale", "stale"), ("stale stale", "ok stale")])
+def test_a_rejection_that_the_base_has_too_masks_the_rest(patched, base):
+    judge = consider(Judge(), patched, base)
+    assert [(finding.name, finding.already_there) for finding in judge.findings] == [
+        ("Exact", True)
+    ]
+    assert [run.scenario for run in judge.masked] == ["s"]
 
 
 def test_a_trace_that_is_incomplete_only_with_the_patches_gives_no_verdict():
@@ -94,36 +107,3 @@ def test_a_spec_that_rejects_the_users_own_tree_blames_no_patch():
 def test_a_hang_is_no_finding_if_a_probe_is_lost():
     judge = consider(Judge(has_lost_probes=True), "hung", "")
     assert (judge.findings, len(judge.problems)) == ([], 1)
-
-
-@pytest.mark.parametrize("gives_up", [False, True])
-@pytest.mark.parametrize(
-    ("log", "how"),
-    [
-        ("LOG:  checkpointer process (PID 7) was terminated by signal 6: Aborted", DIED),
-        ("PANIC:  stuck spinlock detected", DIED),
-        ("LOG:  startup process (PID 7) was terminated by signal 9: Killed", None),
-        ("[7] PANIC:  asked for", None),
-        ("[7] PANIC:  asked for\n[8] PANIC:  asked for", DIED),
-    ],
-)
-def test_a_crash_that_only_the_log_shows(monkeypatch, tmp_path, gives_up, log, how):
-    node = SimpleNamespace(name="n", running=False, log=lambda: log)
-    node.foreseen = {"[7] PANIC:  asked for"}
-    node.unforeseen_log = lambda: Node.unforeseen_log(node)
-
-    def play(scenario, *_):
-        with suppress(Misbehaved, NoVerdict):
-            scenario.run(
-                SimpleNamespace(nodes={"n": node}, programs=SimpleNamespace(), folder=tmp_path)
-            )
-        return outcome("ok").run.recording
-
-    def run(_lab):
-        if gives_up:
-            raise NoVerdict("n has no such process")
-
-    monkeypatch.setattr(record, "record", play)
-    (tmp_path / "A").mkdir()
-    scenario = Scenario("A", "s", "", run, "n", [], {})
-    assert Runner(tmp_path, "reviewed", 1).record(scenario, tmp_path).how == how

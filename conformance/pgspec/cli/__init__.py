@@ -7,6 +7,7 @@ import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from importlib import import_module
+from pathlib import Path
 from types import FrameType
 from typing import NoReturn
 
@@ -14,7 +15,7 @@ import click
 
 from pgspec import layout
 from pgspec.cli import completion
-from pgspec.errors import BadInput, NoVerdict, PgspecError
+from pgspec.errors import BadInput, NoVerdict, PgspecError, as_failure
 
 _MODULES = (
     "check",
@@ -93,23 +94,18 @@ def _run_and_report(arguments: list[str]) -> NoReturn:
         code = _run(arguments)
     except click.ClickException as error:
         error.show()
+        _withdraw(arguments)
         _exit_with_error(arguments, BadInput.exit_code, error.format_message())
-    except PgspecError as error:
-        _fail(arguments, error.exit_code, str(error))
-    except (KeyboardInterrupt, click.Abort):
-        _fail(arguments, NoVerdict.exit_code, "interrupted")
     except BrokenPipeError:
         # Keeps the interpreter's last flush from failing on the same pipe.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(NoVerdict.exit_code)
-    except OSError as error:
-        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        _fail(arguments, NoVerdict.exit_code, cause)
-    except Exception as error:
-        if os.environ.get("PGSPEC_DEBUG"):
+    except (Exception, KeyboardInterrupt) as error:
+        if os.environ.get("PGSPEC_DEBUG") and not isinstance(error, PgspecError):
             traceback.print_exc()
-        message = f"internal error: {error!r} (PGSPEC_DEBUG=1 shows the traceback)"
-        _fail(arguments, NoVerdict.exit_code, message)
+        failure = as_failure(KeyboardInterrupt() if isinstance(error, click.Abort) else error)
+        click.echo(f"pgspec: {failure}", err=True)
+        _exit_with_error(arguments, failure.exit_code, str(failure))
     sys.exit(code)
 
 
@@ -130,9 +126,13 @@ def _interrupt(_number: int, _frame: FrameType | None) -> NoReturn:
     raise KeyboardInterrupt
 
 
-def _fail(arguments: list[str], code: int, message: str) -> NoReturn:
-    click.echo(f"pgspec: {message}", err=True)
-    _exit_with_error(arguments, code, message)
+def _withdraw(arguments: list[str]) -> None:
+    """A CI job with a wrong option must not find the green report of its last run."""
+    if not (command := cli.commands.get(next(iter(arguments), ""))):
+        return
+    given = import_module(f"{__name__}.report").withdraw(command, arguments[1:])
+    if command.name == "review" and isinstance(given.get("out"), str):
+        import_module("pgspec.review.folder").withdraw(Path(given["out"]), arguments[1:])
 
 
 def _exit_with_error(arguments: list[str], code: int, message: str) -> NoReturn:

@@ -3,7 +3,8 @@
 The renderers are imported only for use, since they bring in most of the package.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any, NoReturn, Protocol, TypeVar
@@ -11,21 +12,19 @@ from typing import Any, NoReturn, Protocol, TypeVar
 import click
 import msgspec
 
-from pgspec import progress
-from pgspec.errors import BadInput, NoVerdict, PgspecError
+from pgspec import owned, progress
+from pgspec.errors import BadInput, NoVerdict, PgspecError, as_failure
 from pgspec.report.origin import origin
 from pgspec.verdicts import Recording, worst
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
 
 _VERDICTS = {0: "ok", 1: "violation", 2: "bad-input", 3: "no-verdict"}
-_FORMATS = {
+_FORMATS: dict[owned.Kind, tuple[str, str]] = {
     "mail": ("mail.txt", "Write the draft of a mail, and its attachments beside it."),
     "html": ("report.html", "Write a page that steps through the failure."),
     "junit": ("junit.xml", "Write JUnit XML."),
 }
-# "--html a.ndjson b.ndjson", by someone who takes --html for a switch, must not cost a trace.
-_INPUTS = (".ndjson", ".gz", ".json", ".patch", ".diff", ".mbox")
 _ALL_SKIPPED = "every scenario was skipped, so nothing was checked"
 _PATHS, _REPORT = f"{__name__}.paths", f"{__name__}.report"
 
@@ -46,20 +45,39 @@ def print_json(data: object) -> None:
 def report_options(command: Callable[..., None]) -> Callable[..., None]:
     """--json, --mail, --html and --junit, for a command that makes a `Report`.
 
-    The command gets only `as_json`. If an error ends it, the reports say so.
+    The command gets only `as_json`. The reports of an earlier run go before it begins, so that not
+    even a kill leaves them. If an error or Ctrl-C ends it, the new ones say so.
     """
 
     @wraps(command)
     def reporting(*arguments: Any, **options: Any) -> None:
-        _prepare_files()
+        try:
+            _prepare_files()
+        finally:
+            for kind, path in _named_files().items():
+                if path.resolve() not in _arguments():
+                    owned.remove(path, kind)
         try:
             command(*arguments, **options)
-        except PgspecError as error:
+        except click.exceptions.Exit:
+            raise
+        except (Exception, KeyboardInterrupt) as error:
             report = click.get_current_context().meta.get(_REPORT) or Report(as_json=False)
-            report.write_files(error)
+            report.write_files(as_failure(error))
             raise
 
     return json_option(_file_options(reporting))
+
+
+def withdraw(command: click.Command, arguments: Sequence[str]) -> dict[str, Any]:
+    """After bad usage, remove the reports of an earlier run. Returns the options that were read."""
+    context = click.Context(command, resilient_parsing=True, ignore_unknown_options=True)
+    given, _, _ = command.make_parser(context).parse_args(list(arguments))
+    for kind in _FORMATS:
+        if isinstance(name := given.get(kind), str) and arguments.count(name) < 2:
+            with suppress(OSError):
+                owned.remove(Path(name), kind)
+    return given
 
 
 def _file_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -76,21 +94,27 @@ def _file_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _named_files() -> dict[str, Path]:
+def _named_files() -> dict[owned.Kind, Path]:
     context = click.get_current_context(silent=True)
     return dict(context.meta.get(_PATHS, {})) if context else {}
 
 
-def _prepare_files() -> None:
-    """Refuse a file now, and not after an hour's work."""
+def _arguments() -> set[Path]:
+    """All that the command was given, as files."""
     given = click.get_current_context().params.values()
     words = [word for value in given for word in (value if isinstance(value, tuple) else [value])]
-    taken = {Path(word).resolve() for word in words if isinstance(word, str | Path)}
+    return {Path(word).resolve() for word in words if isinstance(word, str | Path)}
+
+
+def _prepare_files() -> None:
+    """Refuse a file now, and not after an hour's work."""
+    taken = _arguments()
     for name, path in _named_files().items():
         if str(path) in ("-", "."):
             raise BadInput(f"--{name} needs the name of a file")
-        if path.resolve() in taken or (path.suffix in _INPUTS and path.exists()):
+        if path.resolve() in taken:
             raise BadInput(f"--{name} would overwrite {path}; name another file")
+        owned.require_free(path, name)
         taken.add(path.resolve())
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -130,7 +154,10 @@ class Report:
 
     def write_by_default(self, folder: Path) -> None:
         """Write into `folder` each report for which the user has named no file."""
-        self._paths = {name: folder / file for name, (file, _) in _FORMATS.items()} | self._paths
+        paths = {name: folder / file for name, (file, _) in _FORMATS.items()} | self._paths
+        for kind, path in paths.items():
+            owned.require_free(path, kind)
+        self._paths = paths
 
     def say(self, text: str) -> None:
         """Print text that JSON has no need of."""

@@ -1,6 +1,7 @@
 """The command that reviews a patch."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from pgspec import files, jobs, layout
+from pgspec import jobs, layout, owned
 from pgspec.cli.options import postgres_options
 from pgspec.cli.report import Report, report_options
 from pgspec.errors import BadInput
@@ -69,6 +70,9 @@ _BUDGET, _BUDGET_ALONE = 20, 120
     metavar="SECONDS",
     help="After how long a server counts as hung.  [default: 60]",
 )
+@click.option(
+    "--allow-unchecked", is_flag=True, help="Exit with 0, not 3, if the patches went unchecked."
+)
 @click.option("--keep-going", is_flag=True, help="Do not stop at the first finding.")
 @click.option(
     "--shrink",
@@ -99,6 +103,7 @@ def review_command(
     budget: int | None,
     seed: int,
     patience: int,
+    allow_unchecked: bool,
     keep_going: bool,
     shrink: int,
     width: int | None,
@@ -111,7 +116,7 @@ def review_command(
     This builds and runs the patches' code: as you, or under root as `nobody`.
 
     Exits with 1 if, with the patches alone, a trace is rejected or a server dies, hangs or answers
-    wrongly; and with 2 if they do not apply or build.
+    wrongly; with 2 if they do not apply or build; and with 3 if the runs did not check them.
 
     \b
     Examples:
@@ -119,6 +124,9 @@ def review_command(
       pgspec review master..my-branch --source ~/postgres --dry-run
       pgspec review --each threads/*.mbox --pg 17
     """
+    report = Report(as_json, "reviews")
+    if out and not (apart or dry_run):
+        _take(out, inputs, report)
     if generated_only and budget == 0:
         raise BadInput("--generated-only with --budget 0 would run nothing")
     options = Options(
@@ -132,11 +140,11 @@ def review_command(
         budget=(_BUDGET_ALONE if generated_only else _BUDGET) if budget is None else budget,
         seed=seed,
         patience=patience,
+        allow_unchecked=allow_unchecked,
         keep_going=keep_going,
         shrink=shrink,
         jobs=width or min(jobs.cores(), 4),
     )
-    report = Report(as_json, "reviews")
     if apart:
         one = partial(_review_apart, dry_run)
         read = partial(_read, postgres)
@@ -148,13 +156,18 @@ def review_command(
     if dry_run:
         report.add("reviews", review.dry_run(submitted, options), text.report)
         report.finish()
-    name = inputs[0] if submitted.base else Path(submitted.patches[0].name).stem
-    options = replace(options, out=out or options.out / each.folder_name(name))
-    with folder.reserved(options.out, inputs):
-        verdict = _review(submitted, options)
-        report.write_by_default(options.out)
-        report.add("reviews", verdict, text.report)
-        report.finish()
+    if not out:
+        name = inputs[0] if submitted.base else Path(submitted.patches[0].name).stem
+        options = replace(options, out=options.out / each.folder_name(name))
+        _take(options.out, inputs, report)
+    report.add("reviews", _review(submitted, options), text.report)
+    report.finish()
+
+
+def _take(out: Path, inputs: Sequence[str], report: Report) -> None:
+    """Keep the folder until the command ends. From here on, an error is reported in it."""
+    click.get_current_context().with_resource(folder.reserved(out, inputs))
+    report.write_by_default(out)
 
 
 def _read(postgres: Postgres, *inputs: str) -> Submission:
@@ -170,8 +183,8 @@ def _read(postgres: Postgres, *inputs: str) -> Submission:
 
 def _review(submitted: Submission, options: Options) -> Review:
     verdict = review.review(submitted, options)
-    files.write(options.out / folder.VERDICT, msgspec.json.format(msgspec.json.encode(verdict)))
-    folder.finish(options.out)
+    document = msgspec.json.format(msgspec.json.encode(verdict))
+    owned.write(options.out / folder.VERDICT, document, "verdict")
     return verdict
 
 
@@ -179,9 +192,9 @@ def _review_apart(dry_run: bool, thread: str, submitted: Submission, options: Op
     if dry_run:
         return review.dry_run(submitted, options)
     with folder.reserved(options.out, [thread]):
-        verdict = _review(submitted, options)
         own = Report(True, "reviews", is_part=True)
         own.write_by_default(options.out)
+        verdict = _review(submitted, options)
         own.add("reviews", verdict, text.report)
         own.write_files()
         return verdict

@@ -19,7 +19,6 @@ from pgspec.server.node import Connection
 from pgspec.toolchain import process, unprivileged
 
 # These mean that a server died or its data is damaged, not that the script is wrong.
-SERVER_FAULTS = (psycopg.OperationalError, psycopg.InternalError)
 
 
 @dataclass(frozen=True)

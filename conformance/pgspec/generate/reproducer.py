@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from pgspec import files, manifest, progress
+from pgspec import manifest, owned, progress
 from pgspec.errors import BadInput
 from pgspec.generate import driver, perl, plan, play, selection, tap, trial, walks
 from pgspec.generate import settings as setup
@@ -259,12 +259,11 @@ class _Search:
         steps = self._words(case)
         script = self.driver.script([case]).only(failure.check)
         text = perl.tap_test(script, _introduction(failure))
-        name = self._name(failure)
-        path = self._out / f"{name}.pl"
+        path = owned.free_name(self._out / f"{self._name(failure)}.pl", "test")
         self._out.mkdir(parents=True, exist_ok=True)
         # A test is offered only once it is confirmed.
-        draft = self._out / f"unconfirmed_{path.name}"
-        files.write(draft, text)
+        draft = owned.free_name(self._out / f"unconfirmed_{path.name}", "test")
+        owned.write(draft, text, "test")
         with_patch, output = tap.outcome(draft, self._patched)
         without_patch, _ = tap.outcome(draft, self._base)
         result = Reproducer(
@@ -276,7 +275,8 @@ class _Search:
         if (with_patch, without_patch) != ("fails", "passes"):
             note = f"These steps went wrong, but their test, {draft}, does not confirm it."
             return structs.replace(result, note=f"{note} {failure.message}")
-        draft.replace(path)
+        owned.write(path, text, "test")
+        owned.remove(draft, "test")
         # A test that dies says why only in its logs.
         last_words = _LAST_WORDS.search(failure.message)
         notes = [f"The server logs: {last_words[0]}"] if last_words else []
@@ -288,7 +288,7 @@ class _Search:
             note=" ".join(notes),
             check=failure.name,
             claim=failure.claim,
-            validation=self._traced(script, case, name),
+            validation=self._traced(script, case, path.stem),
             settings=settings,
             minimal=minimal,
         )
@@ -296,9 +296,11 @@ class _Search:
     def _traced(self, script: Script, case: Case, name: str) -> TraceVerdict | None:
         """The verdict on a trace of just these steps."""
         alone = replace(self.driver, script=lambda _cases: replace(script, expect=[]))
-        scenario = plan.as_scenario(self._spec, name, alone, [case]).within(trial.PATIENCE_SECONDS)
+        scenario = plan.as_scenario(self._spec, name, alone, [case])
         try:
-            recording = record.record(scenario, self._patched.bindir, record.OWN_BUILD, self._out)
+            recording = record.record(
+                scenario, self._patched.bindir, record.OWN_BUILD, self._out, trial.PATIENCE_SECONDS
+            )
         except BadInput:  # this build cannot trace
             return None
         return self._validator.validate(recording.trace) if recording.trace else None

@@ -8,7 +8,7 @@ from pgspec.generate import trial
 from pgspec.toolchain import process, suites
 from pgspec.toolchain.build import Install
 
-_SECONDS = 4 * trial.PATIENCE_SECONDS
+_SECONDS = 4 * trial.CONFIRMING_SECONDS
 _COMPLAINT = re.compile(
     r"^(?:not ok |Bail ?out|# +(?:got|expected|die):|# .*(?:has died|timed out)).*", re.MULTILINE
 )
@@ -16,7 +16,7 @@ _COMPLAINT = re.compile(
 
 def outcome(test: Path, install: Install) -> tuple[Literal["fails", "passes", "not-run"], str]:
     """What becomes of the test on this install, and what it complains of."""
-    result, output = suites.run_file(test, install, _SECONDS, trial.PATIENCE_SECONDS)
+    result, output = suites.run_file(test, install, _SECONDS, trial.CONFIRMING_SECONDS)
     if result.status == "skipped":
         return "not-run", ""
     # A check and its diagnostics go to two streams, and so arrive in either order.

@@ -5,23 +5,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import psycopg
-
-from pgspec.errors import NoVerdict
 from pgspec.generate import plan, play, selection
 from pgspec.generate.driver import Case, Driver
 from pgspec.generate.steps import Script
 from pgspec.scenario import record
-from pgspec.server import Misbehaved, open_lab
+from pgspec.scenario.supervise import supervised
+from pgspec.server import open_lab
 from pgspec.toolchain import scratch
 from pgspec.trace.validate import Validator
 
-PATIENCE_SECONDS = 60.0
+# A search makes many short runs. A hang that it finds counts only once a test has waited longer.
+PATIENCE_SECONDS = 15.0
+CONFIRMING_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
 class Failure:
-    """`name` tells one fault from another: a property, a guard, a check, "died" or "hung".
+    """`name` tells one fault from another: a property, a guard, a check, or a `Mishap`.
 
     `case` is the number in the batch, if known, and `check` the check that showed it.
     """
@@ -48,18 +48,15 @@ def from_outside(driver: Driver, bindir: Path) -> Judge:
 
 def played(script: Script, bindir: Path) -> list[Failure]:
     """What goes wrong in one run of a script, as seen from outside."""
-    ended = []
     with open_lab(bindir, lambda _node: {"fsync": False}, PATIENCE_SECONDS) as lab:
         player = play.Player(lab, tracing=False)
-        try:
-            player.run(script)
-        except (Misbehaved, *play.SERVER_FAULTS) as error:
-            how = "hung" if isinstance(error, psycopg.errors.QueryCanceled) else "died"
-            how = error.how if isinstance(error, Misbehaved) else how
-            ended = [Failure(how, str(error), check=player.check.name if player.check else None)]
-        except (psycopg.Error, NoVerdict, FileNotFoundError) as error:
-            if not player.wrong:
-                raise Inconclusive(str(error)) from error
+        ending = supervised(lab, lambda: player.run(script), lab.folder / record.SPOOL)
+    ended = []
+    if ending and ending.is_servers:
+        check = player.check.name if player.check else None
+        ended = [Failure(ending.how, ending.problem, check=check)]
+    elif ending and not player.wrong:
+        raise Inconclusive(ending.problem)
     return [
         Failure(w.check.name, w.message, w.check.case, w.check.name, w.claim)
         if w.check
@@ -74,8 +71,7 @@ def by_trace(spec: str, driver: Driver, bindir: Path, validator: Validator) -> J
     def judge(cases: Sequence[Case]) -> list[Failure]:
         scenario = plan.as_scenario(spec, "trial", driver, cases)
         with scratch.folder("trial") as out:
-            bounded = scenario.within(PATIENCE_SECONDS)
-            recording = record.record(bounded, bindir, record.OWN_BUILD, out)
+            recording = record.record(scenario, bindir, record.OWN_BUILD, out, PATIENCE_SECONDS)
             if recording.trace is None:
                 raise Inconclusive(recording.problem)
             validation = validator.validate(recording.trace)

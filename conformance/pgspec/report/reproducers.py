@@ -13,7 +13,11 @@ from pgspec.report.words import Aside, clipped, counted, labelled, sentence
 from pgspec.review.verdict import Reproducer
 
 _LOSS = "What a user loses"
-_LOSSES = {"died": "The server dies.", "hung": "The server hangs."}
+_LOSSES = {
+    "died": "The server dies.",
+    "hung": "The server hangs.",
+    "raised-an-error": "A statement fails.",
+}
 _SUITE, _TEST = "src/test/recovery", "t/099_review.pl"
 _INJECTION_POINTS = "injection_points"
 _FAILED_CHECK = re.compile(r"^ *not ok \d+ - (.+)", re.MULTILINE)

@@ -13,7 +13,7 @@ from pgspec.review.verdict import Count, Misfit, Review, Run, Touched, Unchecked
 from pgspec.toolchain.series import TRACE
 
 _MOST_IN_MAIL = 4
-_NO_SPEC = "the patches change no code that a spec describes"
+NO_SPEC = "the patches change no code that a spec describes"
 
 
 def cases(review: Review, worded: Cases) -> Iterator[Case]:
@@ -22,6 +22,14 @@ def cases(review: Review, worded: Cases) -> Iterator[Case]:
     yield from (findings.case(finding, review, worded) for finding in ordered)
     if review.verdict in ("no-verdict", "refused") and review.problem:
         yield error(review.problem)
+    if review.verdict == "unchecked" and review.exit_code:
+        yield replace(
+            error(review.problem),
+            group="Not checked",
+            name="the patches",
+            finding=all_clear(review),
+            output="",
+        )
     yield from (_run(run, worded) for run in review.runs if run.outcome != "failed")
     for test in review.tests:
         case = replace(worded.test(test), group="Tests of the patches", reproducer=[], base=[])
@@ -30,7 +38,7 @@ def cases(review: Review, worded: Cases) -> Iterator[Case]:
     gaps = [(_place(code), _unchecked(code)) for code in review.unchecked]
     gaps += [(unseen.what, _unseen(unseen)) for unseen in review.unseen]
     gaps += [(f"trace point {misfit.probe}", _misfit(misfit)) for misfit in review.misfits]
-    if review.verdict in ("unchecked", "ready"):
+    if review.verdict in ("unchecked", "ready") and not review.exit_code:
         gaps.insert(0, ("the patches", all_clear(review)[0]))
     for name, why in gaps:
         yield Case(
@@ -56,7 +64,8 @@ def all_clear(review: Review) -> list[str]:
     """The finding of a review that holds nothing against the patches."""
     patches = patches_of(review)
     if review.verdict == "unchecked":
-        return [f"Nothing was checked: {_NO_SPEC}."]
+        opening = "Too little was checked" if review.runs else "Nothing was checked"
+        return [labelled(opening, "; ".join((review.problem or NO_SPEC).split("\n")))]
     if review.verdict == "ready":
         return [f"Nothing was built or run: this was a dry run, which could apply {patches}."]
     ran = [run for run in review.runs if run.outcome != "skipped"]
@@ -84,7 +93,7 @@ def closing(review: Review) -> Iterator[Block | Section]:
             yield f"No count changes: {series(dict.fromkeys(c.name for c in review.counts))}."
     elif (faults := sum(not finding.already_there for finding in review.findings)) > 1:
         yield f"I found {counted(faults - 1, 'other fault')}, which this mail leaves out."
-    if review.verdict in ("ok", "no-verdict", "ready"):
+    if review.verdict in ("ok", "unchecked", "no-verdict", "ready"):
         gaps = [*map(_unseen, review.unseen)]
         gaps += dict.fromkeys(misfit.cost for misfit in review.misfits)
         gaps += map(_unchecked, review.unchecked)

@@ -61,4 +61,4 @@ class Baselines:
 
 
 # The parts of the package that decide how a scenario fares.
-_DECIDING = ("scenario", "server", "stepper", "trace")
+_DECIDING = ("scenario", "server", "stepper", "trace", "review")

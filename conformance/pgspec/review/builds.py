@@ -31,6 +31,11 @@ class Builds:
         program = self.patched.bindir / "postgres"
         return self.meter.read(program, self.prepared.after, self.headers) if self.meter else None
 
+    def forget_reached(self) -> None:
+        """Count from nothing again. No patched server may be running."""
+        if self.meter:
+            self.meter.marks.unlink(missing_ok=True)
+
     def with_tree(self, after: Tree) -> Install:
         """Rebuild the patched server from another tree, which has no probes yet."""
         tree = self.prepared.with_features(self.prepared.unpatched.patched(after))

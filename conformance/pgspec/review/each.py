@@ -7,16 +7,14 @@ from pathlib import Path
 
 import msgspec
 
-from pgspec import files, layout, progress
+from pgspec import layout, owned, progress
 from pgspec.errors import BadInput, PgspecError
-from pgspec.review import plan
+from pgspec.review import folder, plan
 from pgspec.review.options import Options
 from pgspec.review.submission import Submission
 from pgspec.review.unpack import printable
 from pgspec.review.verdict import Base, Bounds, Review
 from pgspec.toolchain import cache, incremental, process
-
-_DONE = "finished.json"
 
 
 class _Finished(msgspec.Struct):
@@ -61,10 +59,13 @@ def reviews(
             yield refusal.review
         except PgspecError as error:
             process.require_not_stopping()
+            if resumes:
+                folder.withdraw(own.out, [thread])
             yield failed(error, options)
         else:
             if resumes and result.verdict != "no-verdict":
-                files.write(own.out / _DONE, msgspec.json.encode(_Finished(inputs, result)))
+                done = msgspec.json.encode(_Finished(inputs, result))
+                owned.write(own.out / folder.FINISHED, done, "verdict")
             yield result
 
 
@@ -85,7 +86,7 @@ def failed(error: PgspecError, options: Options) -> Review:
 
 def _finished(out: Path, inputs: str) -> Review | None:
     try:
-        found = msgspec.json.decode((out / _DONE).read_bytes(), type=_Finished)
+        found = msgspec.json.decode((out / folder.FINISHED).read_bytes(), type=_Finished)
     except (OSError, msgspec.DecodeError):
         return None
     return found.review if found.inputs == inputs else None

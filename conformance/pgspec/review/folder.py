@@ -1,37 +1,42 @@
-"""The folder that a review writes into, which may hold an earlier one."""
+"""The folder that a review writes into, which may hold an earlier one and the user's own files."""
 
-import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from pgspec import owned
 from pgspec.errors import BadInput
+from pgspec.review.rules import matches
 from pgspec.toolchain import cache
 
 VERDICT = "review.json"
+FINISHED = "finished.json"
 PREVIOUS = "previous-review"
 
-_UNFINISHED = ".unfinished"
 _EVIDENCE = ("traces/reviewed", "traces/switched-on", "traces/base", "traces/again", "reproducer")
-_REPORTS = (
-    "nocfbot-*.pl",
-    "nocfbot-*.ndjson.gz",
-    "mail.txt",
-    "report.html",
-    "junit.xml",
-    "finished.json",
-)
+# A report that could be taken for the next review's goes first.
+_REPORTS = ("junit.xml", "report.html", "mail.txt", FINISHED, "nocfbot-*")
 
 
 @contextmanager
 def reserved(out: Path, inputs: Iterable[str]) -> Iterator[None]:
-    """Other reviews into this folder wait until the block ends."""
-    taken = {path.resolve() for path in _outputs(out)}
-    for name in inputs:
-        if Path(name).resolve() in taken:
-            raise BadInput(f"a review into {out} would overwrite {name}; name another with --out")
+    """The folder, with no earlier verdict in it. Other reviews into it wait for the block's end."""
     with cache.lock(f"review-{cache.key([str(out.resolve())])}", f"a review into {out}"):
+        taken = {path.resolve() for path in [*_outputs(out), *_outputs(out / PREVIOUS)]}
+        for name in inputs:
+            if Path(name).resolve() in taken:
+                raise BadInput(
+                    f"a review into {out} would overwrite {name}; name another with --out"
+                )
+        _set_aside(out)
+        owned.require_free(out / VERDICT, "verdict")
         yield
+
+
+def withdraw(out: Path, inputs: Iterable[str] = ()) -> None:
+    """Leave no earlier verdict in the folder of a review that cannot begin."""
+    with suppress(BadInput), reserved(out, inputs):
+        pass
 
 
 def create(out: Path) -> None:
@@ -42,36 +47,18 @@ def create(out: Path) -> None:
         raise BadInput(f"cannot create the folder {out}: {error.strerror}") from error
 
 
-def clear(out: Path) -> None:
-    """Set the last finished review aside, and remove what an unfinished one has left."""
-    unfinished, previous = out / _UNFINISHED, out / PREVIOUS
-    if (out / VERDICT).exists():
-        if (previous / VERDICT).exists():
-            shutil.rmtree(previous)
-        for path in _outputs(out):
-            target = previous / path.relative_to(out)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            _remove(target)
-            path.rename(target)
-    elif unfinished.exists():
-        for name in _EVIDENCE:
-            _remove(out / name)
-    unfinished.touch()
-
-
-def finish(out: Path) -> None:
-    """The verdict is written."""
-    (out / _UNFINISHED).unlink(missing_ok=True)
+def _set_aside(out: Path) -> None:
+    """Keep the last review that reached a verdict, and any file that the user has edited."""
+    previous, outputs = out / PREVIOUS, _outputs(out)
+    for path in _outputs(previous) if out / VERDICT in outputs else outputs:
+        owned.remove(path)
+    for path in filter(Path.exists, outputs):
+        owned.move(path, previous / path.relative_to(out))
 
 
 def _outputs(out: Path) -> list[Path]:
     """The verdict is last: until it has moved, the next review takes up what a killed one began."""
-    patterns = [*_EVIDENCE, *_REPORTS, VERDICT]
-    return [path for pattern in patterns for path in sorted(out.glob(pattern))]
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
+    own = owned.written_in(out)
+    reports = [path for pattern in _REPORTS for path in own if matches(path.name, [pattern])]
+    evidence = [path for name in _EVIDENCE for path in owned.written_under(out / name)]
+    return [*reports, *evidence, *(path for path in own if path.name == VERDICT)]

@@ -121,7 +121,7 @@ class FollowUp:
 
     def _by_scenario(self, scenario: Scenario, finding: Finding, install: Install) -> blame.Fate:
         build = runner.Runner(
-            install.bindir, "partial", trial.PATIENCE_SECONDS, finding.run.settings
+            install.bindir, "partial", trial.CONFIRMING_SECONDS, finding.run.settings
         )
         with scratch.folder("blame") as out:
             outcome = runner.outcome(build.record(scenario, out), False, self.validator)

@@ -18,6 +18,9 @@ class Judge:
 
     Unless it `trusts_base`, a spec that rejects the unpatched tree is taken not to fit that tree.
     If the patched tree `has_lost_probes`, a hang may be a scenario's wait for one.
+
+    With `problems` there can be no verdict. `gaps` are runs that checked less than they should.
+    `masked` are those that went on past a fault of the base, where the spec could not follow.
     """
 
     trusts_base: bool = True
@@ -25,6 +28,8 @@ class Judge:
     runs: list[Run] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+    masked: list[Run] = field(default_factory=list)
     _findings: dict[tuple[Fault, bool], Finding] = field(default_factory=dict)
     _unfit: set[str] = field(default_factory=set)
 
@@ -62,7 +67,7 @@ class Judge:
         self, first: Outcome, again: Callable[[], Outcome], on_base: Callable[[], Outcome]
     ) -> None:
         """`again` repeats the run with the patches, and `on_base` without."""
-        if first.run.outcome == "no-verdict" and not first.is_thin:
+        if first.run.outcome == "no-verdict":
             first = again()
         run = first.run
         title = f"{run.spec}/{run.scenario}"
@@ -74,14 +79,15 @@ class Judge:
         elif first.fault:
             run = self._attribute(run, first.fault, again, on_base)
         elif first.is_thin:
-            self.notes.append(f"{title} conforms, but shows less: {run.recording.problem}.")
+            self.gaps.append(f"{title} conforms as far as it goes, but {_problem(run)}")
         elif run.outcome == "no-verdict":
-            problem = run.recording.problem or (run.validation.problem if run.validation else "")
             base = on_base()
             if base.run.outcome == "no-verdict" and not base.is_thin:
-                self.notes.append(f"{title} was skipped, as the base cannot run it: {problem}")
+                self.gaps.append(
+                    f"{title} has no verdict, with the patches or without: {_problem(run)}"
+                )
             else:
-                self.problems.append(f"{title}: {problem}")
+                self.problems.append(f"{title}: {_problem(run)}")
         self.runs.append(run)
 
     def _attribute(
@@ -96,7 +102,10 @@ class Judge:
                 return structs.replace(run, outcome="no-verdict")
             if base.fault == fault:
                 self._add(run, fault, base.run, already_there=True)
-                self.notes.append(f"{title} shows nothing past the fault that the base has too.")
+                if fault.kind == "misbehaved" or run.recording.verdict == "misbehaved":
+                    self.gaps.append(f"{title} was cut short by a fault that the base has too")
+                else:
+                    self.masked.append(run)
                 return run
             known = (fault, False) in self._findings
             repeated = repeated or known or again().fault not in (None, base.fault)
@@ -130,3 +139,7 @@ class Judge:
             already_there=already_there,
             on_base=base,
         )
+
+
+def _problem(run: Run) -> str:
+    return run.recording.problem or (run.validation.problem if run.validation else "")

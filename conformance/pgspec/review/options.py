@@ -21,6 +21,7 @@ class Options:
     budget: float
     seed: int
     patience: float
+    allow_unchecked: bool = False
     keep_going: bool = False
     shrink: float
     jobs: int = 1

@@ -8,7 +8,7 @@ from msgspec import structs
 from pgspec import generate, manifest
 from pgspec.errors import BadInput
 from pgspec.probes import Survey
-from pgspec.review import changes, fitting, prepare, relevance, rules, unchecked, unseen
+from pgspec.review import changes, fitting, prepare, prose, relevance, rules, unchecked, unseen
 from pgspec.review.changes import Change
 from pgspec.review.options import Options
 from pgspec.review.prepare import Prepared
@@ -72,6 +72,10 @@ def make(submission: Submission, options: Options) -> Plan:
     prepared.with_features(prepared.patched)  # refuses patches that clash with our series
     changed = changes.between(prepared.before, prepared.after)
     found = relevance.touched(changed, prepared.after, known)
+    for change in changed:
+        if prose.changes_defaults(change.file, prepared.before, prepared.after):
+            why = f"{change.title}, which has the settings of every new cluster"
+            found |= {name: [*found.get(name, []), (change, why)] for name in known}
     lost = misfits(prepared.unpatched.survey, prepared.patched.survey)
     disturbed = {
         m.spec: f"they disturb the probes: {m.why}" for m in lost if m.spec and not m.in_base

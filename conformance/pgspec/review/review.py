@@ -8,7 +8,7 @@ from msgspec import structs
 
 from pgspec import progress
 from pgspec.errors import BadInput, NoVerdict
-from pgspec.review import builds, folder, own_tests, plan, rules, settings, unchecked
+from pgspec.review import builds, folder, own_tests, plan, prose, rules, settings, unchecked
 from pgspec.review.followup import FollowUp
 from pgspec.review.judge import Judge
 from pgspec.review.options import Options
@@ -42,11 +42,10 @@ def review(submission: Submission, options: Options) -> Review:
     result, touched = planned.review, planned.touched
     folder.create(options.out)
     obstacles = plan.obstacles(result) if touched else plan.blinds(result.misfits, "")
-    if not touched and not unchecked.needs_building(planned.changed):
-        folder.clear(options.out)
+    names = [*(change.file for change in planned.changed), *(b.file for b in planned.binary)]
+    if not touched and all(map(prose.is_prose, names)):
         return structs.replace(result, verdict="unchecked")
     if obstacles:
-        folder.clear(options.out)
         return _without_verdict(result, obstacles)
 
     if touched and options.budget and not stepper.can_be_built():
@@ -62,7 +61,6 @@ def review(submission: Submission, options: Options) -> Review:
     measured = unchecked.files_to_measure(planned.changed, after, patterns) if touched else []
     progress.note("Notice: a review builds and runs the patches' code, though never as root")
     with builds.built(planned.prepared, measured) as built, Validator() as validator:
-        folder.clear(options.out)
         result = _tried(replace(planned, review=result), submission, built, options, validator)
     seconds = round(time.monotonic() - started, 1)
     return structs.replace(result, bounds=structs.replace(result.bounds, seconds=seconds))
@@ -111,7 +109,11 @@ def _tried(
     covered = [change for spec in specs for change, _ in planned.touched[spec]]
     merged = prepared.after if prepared.patched.keeps_lines else prepared.merged
     untried = [change for change in planned.changed if change.file not in tests.tried]
-    tally = unchecked.tally(untried, covered, prepared.after, merged, built.reached())
+
+    def count() -> unchecked.Tally:
+        return unchecked.tally(untried, covered, prepared.after, merged, built.reached())
+
+    tally = count()
     findings = FollowUp(
         patches=submission.patches,
         prepared=prepared,
@@ -148,7 +150,32 @@ def _tried(
     problems = [why for spec in planned.touched for why in plan.blinds(misfits, spec)]
     problems += judge.problems
     problems += [f"no scenario of {spec} ran and passed" for spec in specs if spec not in passed]
-    return _without_verdict(result, problems) if problems else result
+    if problems:
+        return _without_verdict(result, problems)
+
+    names = [change.file for change in untried]
+    code = [name for name in names if not prose.is_reworded(name, prepared.before, prepared.after)]
+    if not code and all(prose.is_prose(binary.file) for binary in planned.binary):
+        return result
+    gaps = [*judge.gaps]
+    if not planned.touched:
+        gaps.append("the patches change code that no spec describes, so no scenario was run")
+    elif not tally.reached:
+        gaps.append("no scenario was seen to run a changed line that a spec is about")
+    for run in judge.masked if not gaps else ():
+        built.forget_reached()
+        if not session.replay(run) or count().reached:
+            gaps.append(
+                f"{run.spec}/{run.scenario} runs the changed code, but a fault that the base has "
+                "too hides the rest of its trace"
+            )
+    return _unchecked(result, gaps, options.allow_unchecked) if gaps else result
+
+
+def _unchecked(result: Review, gaps: Sequence[str], is_allowed: bool) -> Review:
+    code = 0 if is_allowed else NoVerdict.exit_code
+    problem = "\n".join(dict.fromkeys(gaps))
+    return structs.replace(result, verdict="unchecked", exit_code=code, problem=problem)
 
 
 def _without_verdict(result: Review, problems: Sequence[str]) -> Review:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -13,9 +14,10 @@ from pgspec.review.judge import Judge
 from pgspec.review.options import Options
 from pgspec.review.runner import Outcome, Recorded, Runner
 from pgspec.review.settings import Settings
-from pgspec.review.verdict import Count
+from pgspec.review.verdict import Count, Run
 from pgspec.scenario import catalog
 from pgspec.scenario.catalog import Scenario
+from pgspec.toolchain import scratch
 from pgspec.trace.validate import Validator
 
 
@@ -68,9 +70,25 @@ class Session:
                     baseline, recorded = pair
                     self._judge.consider_base(baseline.run, baseline.fault)
                     result = self._consider(recorded, generated=False)
-                    if baseline.run.outcome == "passed" and not result.fault:
+                    if result.run.outcome == "skipped" and baseline.run.outcome != "skipped":
+                        self._skipped_alone(result.run)
+                    elif baseline.run.outcome == "passed" and not result.fault:
                         comparison.add(baseline.tally, counts.of_traces(result.traces, self._rules))
         self.counts += comparison.counts({spec: self._rules[spec] for spec in specs})
+
+    def replay(self, run: Run) -> bool:
+        """Play a run again with the patches, for its coverage. False if it is no scenario."""
+        scenario = self.scenarios.get((run.spec, run.scenario))
+        if scenario:
+            with scratch.folder("replay") as out:
+                replace(self._patched, imposed=run.settings).record(scenario, out)
+        return scenario is not None
+
+    def _skipped_alone(self, run: Run) -> None:
+        self._judge.gaps.append(
+            f"{run.spec}/{run.scenario} runs on the base, but not with the patches: "
+            f"{run.recording.problem}"
+        )
 
     def _written(self, specs: Sequence[str]) -> list[Scenario]:
         """The specs' own scenarios, and then those of others that are traced for them too."""

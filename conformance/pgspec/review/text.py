@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pgspec.explain import text
 from pgspec.report import hunks
+from pgspec.report.reviews import NO_SPEC
 from pgspec.review import plan, settings
 from pgspec.review.verdict import Count, Finding, Reproducer, Review, Unchecked
 
@@ -99,10 +100,12 @@ def _verdict(review: Review) -> str:
     if review.verdict == "no-verdict":
         return _wrap("ERROR", f"No verdict: {review.problem}")
     if review.verdict == "unchecked":
-        return _wrap("UNCHECKED", "The patches touch no spec, so no scenario was run.")
+        why = review.problem.split("\n") if review.problem else [NO_SPEC]
+        return "\n".join(
+            _wrap("" if index else "UNCHECKED", f"{line[:1].upper()}{line[1:]}".rstrip(".") + ".")
+            for index, line in enumerate(why)
+        )
     rest = ", but parts are unchecked" if review.unchecked or review.unseen else ""
-    if review.bounds.changed_lines and not review.bounds.reached_lines:
-        rest = ", but none of the changed lines was seen to run"
     return _wrap("ok", f"These runs show no fault of the patches{rest}.")
 
 

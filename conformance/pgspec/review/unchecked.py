@@ -7,6 +7,7 @@ from functools import cache
 
 from pgspec import csource
 from pgspec.csource import Definition, Statement
+from pgspec.review import prose
 from pgspec.review.align import Alignment
 from pgspec.review.changes import Change
 from pgspec.review.coverage import Reached
@@ -14,8 +15,6 @@ from pgspec.review.rules import matches
 from pgspec.review.verdict import Unchecked
 from pgspec.toolchain.overlay import Tree
 
-_PROSE = ("doc/*", "*README*", "*.sample", "src/tools/pgindent/*")
-_BUILD_FILES = ("*meson.build", "*Makefile")
 _NO_SPEC = "no spec is about it"
 _NOT_REACHED = "no scenario reached it"
 
@@ -39,11 +38,6 @@ def files_to_measure(changes: Sequence[Change], tree: Tree, patterns: Collection
         if any(shared & d.mentions for d in csource.functions(tree.read(name) or ""))
     ]
     return sorted({change.file for change in changes if change.file in tree} | set(users))
-
-
-def needs_building(changes: Sequence[Change]) -> bool:
-    """Whether more than prose has changed."""
-    return not all(matches(change.file, _PROSE) for change in changes)
 
 
 def without_specs(changes: Sequence[Change]) -> list[Unchecked]:
@@ -72,7 +66,10 @@ def tally(
     result = Tally()
     for change in changes:
         if not csource.is_c(change.file):
-            if not matches(change.file, _PROSE + _BUILD_FILES):
+            if change in covered:  # the settings with which every server started
+                result.changed += 1
+                result.reached += 1
+            elif not (prose.is_prose(change.file) or matches(change.file, prose.BUILD_FILES)):
                 result.unchecked.append(_entry(change, (), "it is not C code of the server"))
             continue
         if not (change.new and change.lines) or _is_prototype(change.new):

@@ -209,7 +209,10 @@ class Bounds(Struct, frozen=True, kw_only=True):
 
 
 class Review(Struct, frozen=True, kw_only=True):
-    """All that a review found. `unchecked` means that the patches touch no spec: exit code 0.
+    """All that a review found.
+
+    `unchecked` means that nothing went wrong, but the runs say too little about the patches, and
+    `problem` says why. Its exit code is 3, or 0 for prose and with --allow-unchecked.
 
     A dry run is `ready` or `refused`. `tests` are the patches' own TAP tests.
     """

@@ -32,15 +32,6 @@ class Scenario:
     also: Sequence[str] = ()
     expect_if: Mapping[Callable[[Abilities], bool], Sequence[Pattern]] = field(default_factory=dict)
 
-    def within(self, patience: float) -> "Scenario":
-        """The same, but a server counts as hung once anything has taken this many seconds."""
-
-        def run(lab: Lab) -> None:
-            lab.programs.patience = patience
-            self.run(lab)
-
-        return replace(self, run=run)
-
     def on_clusters_of(self, bindir: Path) -> "Scenario":
         """The same, with another build's initdb: a fault that stops its own leaves no trace."""
 

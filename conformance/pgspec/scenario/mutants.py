@@ -10,13 +10,12 @@ from msgspec import structs
 from pgspec import jobs, layout, probes
 from pgspec.errors import NoVerdict
 from pgspec.manifest import Spec
-from pgspec.review import runner
-from pgspec.scenario import catalog
+from pgspec.scenario import catalog, record
 from pgspec.toolchain import cache, diffs, incremental, overlay, scratch, tla
 from pgspec.toolchain.overlay import Tree
 from pgspec.toolchain.postgres import Postgres
 from pgspec.trace.validate import Validator
-from pgspec.verdicts import MutantVerdict
+from pgspec.verdicts import MutantVerdict, Recording
 
 _PATIENCE = 60.0
 
@@ -96,11 +95,10 @@ def _try(
     )
     with scratch.folder("mutant") as out:
         chosen = catalog.named(f"{spec.name}/{scenario}").on_clusters_of(intact)
-        recorded = runner.Runner(faulty, name, _PATIENCE).record(chosen, out)
+        recording = record.record(chosen, faulty, name, out, _PATIENCE)
         if result.misbehaves:
-            control = runner.Runner(intact, mutant.flavour, _PATIENCE).record(chosen, out)
-            return _of_server(result, recorded, control)
-        recording = recorded.recording
+            control = record.record(chosen, intact, mutant.flavour, out, _PATIENCE)
+            return _of_server(result, recording, control)
         if recording.trace is None:
             return structs.replace(result, problem=recording.problem)
         validations = map(validator.validate, [recording.trace, *recording.other_traces])
@@ -116,15 +114,13 @@ def _try(
     return result
 
 
-def _of_server(
-    result: MutantVerdict, recorded: runner.Recorded, control: runner.Recorded
-) -> MutantVerdict:
-    if control.recording.verdict != "recorded":
-        problem = f"the scenario fails without the fault too: {control.recording.problem}"
+def _of_server(result: MutantVerdict, recorded: Recording, control: Recording) -> MutantVerdict:
+    if control.verdict != "recorded":
+        problem = f"the scenario fails without the fault too: {control.problem}"
         return structs.replace(result, problem=problem)
     if recorded.how == result.must_fail:
         return structs.replace(result, verdict="caught", exit_code=0)
-    if recorded.recording.verdict == "no-verdict":
-        return structs.replace(result, problem=recorded.recording.problem)
+    if recorded.verdict == "no-verdict":
+        return structs.replace(result, problem=recorded.problem)
     problem = f"the server's fault must be {result.must_fail}, and was {recorded.how or 'none'}"
     return structs.replace(result, verdict="survived", exit_code=1, problem=problem)

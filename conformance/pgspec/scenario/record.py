@@ -1,31 +1,38 @@
 """Runs a scenario on a build, and keeps the trace of one of its nodes."""
 
 import json
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import psycopg
 from msgspec import structs
 
-from pgspec import progress
+from pgspec import owned, progress
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.scenario.catalog import Pattern, Scenario
-from pgspec.server import Lab, Misbehaved, Settings, Skipped, open_lab
+from pgspec.scenario.supervise import supervised
+from pgspec.server import Lab, Settings, Skipped, open_lab
+from pgspec.server.node import PATIENCE_SECONDS
 from pgspec.trace import merge
 from pgspec.verdicts import Recording
 
 OWN_BUILD = "your build"
 
 SPOOL = "trace"
-# Errors that mean a server died or its data is damaged, not that the scenario is wrong.
-_SERVER_FAULTS = (psycopg.OperationalError, psycopg.InternalError)
+_KEPT_LOG = 1 << 20
 
 
-def record(scenario: Scenario, bindir: Path, build: str, out: Path) -> Recording:
+def record(
+    scenario: Scenario,
+    bindir: Path,
+    build: str,
+    out: Path,
+    patience: float = PATIENCE_SECONDS,
+    imposed: Mapping[str, str] | None = None,
+) -> Recording:
     """Write `out`/<scenario>.ndjson, and <scenario>.<Spec>.ndjson for each further spec.
 
-    A server that misbehaves still leaves its traces.
+    A run that goes wrong still leaves its traces, and the servers' logs too. Whatever takes longer
+    than `patience` seconds counts as a hang. Every server starts with the `imposed` settings.
     """
     paths = {scenario.spec: out / f"{scenario.name}.ndjson"}
     paths |= {spec: out / f"{scenario.name}.{spec}.ndjson" for spec in scenario.also}
@@ -39,33 +46,38 @@ def record(scenario: Scenario, bindir: Path, build: str, out: Path) -> Recording
             "protocol_trace_directory": f"../{SPOOL}",
         }
 
+    def play() -> None:
+        _require_tracing(lab, bindir)
+        scenario.run(lab)
+        for node in reversed(lab.nodes.values()):
+            if node.running:
+                node.stop()
+
     result = Recording(
         spec=scenario.spec, scenario=scenario.name, build=build, verdict="recorded", exit_code=0
     )
     title = f"Running {scenario.spec}/{scenario.name} on {build}"
-    with progress.task(title, announce=False), open_lab(bindir, node_settings) as lab:
-        _require_tracing(lab, bindir)
+    with progress.task(title, announce=False), open_lab(bindir, node_settings, patience) as lab:
+        lab.programs.imposed = imposed or {}
+        _make_room(out, scenario.name, [*paths.values()])
         try:
-            out.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise BadInput(f"cannot create the folder {out}: {error.strerror}") from error
-        try:
-            scenario.run(lab)
-            for node in reversed(lab.nodes.values()):
-                if node.running:
-                    node.stop()
+            ending = supervised(lab, play, lab.folder / SPOOL)
         except Skipped as reason:
-            return _skipped(result, str(reason), paths.values())
-        except (Misbehaved, *_SERVER_FAULTS) as error:
-            result = structs.replace(result, verdict="misbehaved", exit_code=1, problem=str(error))
-        except (psycopg.Error, NoVerdict) as error:
-            if extension := _unavailable_extension(error):
-                return _skipped(result, f"the server has no extension {extension}", paths.values())
-            return _without_verdict(result, f"the scenario could not run: {error}")
+            return structs.replace(result, verdict="skipped", problem=str(reason))
         for node in lab.nodes.values():
             node.abandon()
-        missing = [*scenario.expect, *scenario.expect_of.get(build, [])]
-        missing += [p for test, more in scenario.expect_if.items() if test(lab.has) for p in more]
+        if ending:
+            result = structs.replace(
+                result,
+                verdict="misbehaved" if ending.is_servers else "no-verdict",
+                exit_code=1 if ending.is_servers else NoVerdict.exit_code,
+                problem=ending.problem,
+                how=ending.how,
+            )
+            for node in lab.nodes.values():
+                log = owned.free_name(out / f"{scenario.name}.{node.name}.log", "log")
+                owned.write(log, node.log()[-_KEPT_LOG:], "log")
+        missing = [] if ending else _expected(scenario, build, lab)
         try:
             label = None if build == OWN_BUILD else build
             events = sum(
@@ -73,7 +85,7 @@ def record(scenario: Scenario, bindir: Path, build: str, out: Path) -> Recording
                 for spec, path in paths.items()
             )
         except (BadInput, NoVerdict) as error:
-            return _without_verdict(result, str(error))
+            return result if ending else _without_verdict(result, str(error))
     own, *others = map(str, paths.values())
     result = structs.replace(result, trace=own, other_traces=others, events=events)
     for path in paths.values():
@@ -84,24 +96,27 @@ def record(scenario: Scenario, bindir: Path, build: str, out: Path) -> Recording
     return result
 
 
+def _make_room(out: Path, scenario: str, traces: Sequence[Path]) -> None:
+    """An earlier run's files would pass for this one's."""
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput(f"cannot create the folder {out}: {error.strerror}") from error
+    for trace in traces:
+        owned.require_free(trace, "trace")
+        owned.remove(trace, "trace")
+    for log in out.glob(f"{scenario}.*.log"):
+        owned.remove(log, "log")
+
+
+def _expected(scenario: Scenario, build: str, lab: Lab) -> list[Pattern]:
+    able = [pattern for has, more in scenario.expect_if.items() if has(lab.has) for pattern in more]
+    return [*scenario.expect, *scenario.expect_of.get(build, []), *able]
+
+
 def _without_verdict(result: Recording, problem: str) -> Recording:
-    if result.verdict == "misbehaved":
-        return result
     code = NoVerdict.exit_code
     return structs.replace(result, verdict="no-verdict", exit_code=code, problem=problem)
-
-
-def _skipped(result: Recording, reason: str, traces: Iterable[Path]) -> Recording:
-    for trace in traces:  # an earlier run's would pass for this one's
-        trace.unlink(missing_ok=True)
-    return structs.replace(result, verdict="skipped", problem=reason)
-
-
-def _unavailable_extension(error: Exception) -> str | None:
-    if not isinstance(error, psycopg.errors.FeatureNotSupported):
-        return None
-    found = re.match(r'extension "(\w+)" is not available', str(error))
-    return found[1] if found else None
 
 
 def _require_tracing(lab: Lab, bindir: Path) -> None:

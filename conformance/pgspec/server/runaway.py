@@ -1,28 +1,37 @@
-"""Stops servers that spin and write events, before they fill the disk."""
+"""Stops a run that does not end, or whose servers spin and would fill the disk with events."""
 
 import shutil
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pgspec.server.lab import Lab
+from pgspec.server.node import PATIENCE_SECONDS
 from pgspec.server.programs import Misbehaved
 
 # A process that spins writes about 50MB a second. No scenario's trace has a tenth of this.
 LARGEST_SPOOL = 500 << 20
+# A whole run may take this many times the patience. That ends a wait which has no limit of its own.
+LONGEST_RUN = 20
 _POLL_SECONDS = 0.25
 
 
 @contextmanager
 def stopped(lab: Lab, spool: Path) -> Iterator[None]:
-    """If `spool` outgrows the limit during the block, it is deleted and the servers have hung."""
-    over, done = threading.Event(), threading.Event()
+    """The servers have hung if the block lasts too long, or if `spool` outgrows the limit."""
+    over, late, done = threading.Event(), threading.Event(), threading.Event()
+    seconds = LONGEST_RUN * (lab.programs.patience or PATIENCE_SECONDS)
+    deadline = time.monotonic() + seconds
 
     def watch() -> None:
         while not done.wait(_POLL_SECONDS):
             if _size(spool) > LARGEST_SPOOL:
                 over.set()
+            elif time.monotonic() > deadline:
+                late.set()
+            if over.is_set() or late.is_set():
                 for node in list(lab.nodes.values()):
                     node.interrupt()
 
@@ -38,6 +47,8 @@ def stopped(lab: Lab, spool: Path) -> Iterator[None]:
                 node.abandon()
             shutil.rmtree(spool)
             raise Misbehaved(f"A server spins: it wrote {LARGEST_SPOOL >> 20}MB of events.", "hung")
+        if late.is_set():
+            raise Misbehaved(f"The run did not end in {seconds:.0f} s.", "hung")
 
 
 def _size(spool: Path) -> int:

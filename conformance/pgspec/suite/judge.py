@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from pgspec import owned
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.manifest import Spec
 from pgspec.suite import plan
@@ -129,7 +130,7 @@ class Judge:
         coverage = self._coverage[spec]
         if not survey.has_steps():
             coverage.idle += 1
-            path.unlink()
+            owned.remove(path, "trace")
             return None
         written = survey.events.total()
         coverage.events_written += written
@@ -145,7 +146,8 @@ class Judge:
                 raise NoVerdict(f"no object's events fit in the budget of {self._budget:,}")
             part = spool / path.name
             survey.write(objects, part, {"seed": self._seed, "of_events": written})
-            shutil.move(part, path)
+            with part.open("rb") as cut, owned.replacing(path, "trace") as file:
+                shutil.copyfileobj(cut, file)
 
         verdict = self._validator.validate(str(path))
         if verdict.verdict == "rejected":
@@ -160,7 +162,7 @@ class Judge:
         self._cases[spec] |= survey.cases(objects)
         if self._keep:
             return verdict
-        path.unlink()
+        owned.remove(path, "trace")
         return msgspec.structs.replace(verdict, trace=str(path.relative_to(self._folder)))
 
 

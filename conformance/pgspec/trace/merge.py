@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 
-from pgspec import files, manifest
+from pgspec import manifest, owned
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.trace import lsn, wal
 from pgspec.trace.schema import VERSION, End, Header
@@ -54,7 +54,7 @@ def merge(
     if (folder / wal.FOLDER).is_dir():
         mapping = manifest.load(folder.resolve().name).trace
         events = _with_wal(events, folder, mapping.wal_before if mapping else {}, _waldump(bindir))
-    with files.replacing(out) as file:
+    with owned.replacing(out, "trace") as file:
         for count, last in enumerate(events, start=1):
             if count == 1:
                 file.write(_line(_header(folder, last, scenario, build)))

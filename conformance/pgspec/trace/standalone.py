@@ -7,7 +7,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from pgspec import files
+from pgspec import owned
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.model import workspace
 from pgspec.trace.outline import Outline
@@ -84,12 +84,12 @@ class Model:
         mapping = self.schema.mapping
         for path in workspace.modules():
             if path.stem in self.outline.modules:
-                files.write(folder / path.name, path.read_bytes())
+                owned.write(folder / path.name, path.read_bytes(), "model")
         config = ["INIT PgspecInit", "NEXT PgspecNext", "CHECK_DEADLOCK FALSE"]
         config += workspace.constant_lines({"PgspecOnly": 0, **mapping.constants})
-        files.write(folder / "PgspecEvents.tla", "\n".join(self._events()) + "\n")
-        files.write(folder / f"{_ROOT}.cfg", "\n".join(config) + "\n")
-        files.write(folder / f"{_ROOT}.tla", self._root())
+        owned.write(folder / "PgspecEvents.tla", "\n".join(self._events()) + "\n", "model")
+        owned.write(folder / f"{_ROOT}.cfg", "\n".join(config) + "\n", "model")
+        owned.write(folder / f"{_ROOT}.tla", self._root(), "model")
 
     def _root(self) -> str:
         mapping, variables = self.schema.mapping, self.outline.variables

@@ -1,7 +1,10 @@
 """A streaming standby answers requests between records, keeps its stream, and ends at a target."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+import psutil
 
 from pgspec.server import Lab, Node, Settings
 from scenarios.PipelineRedo import (
@@ -30,6 +33,7 @@ _SETTINGS: Settings = {
 _TARGET: Settings = {"recovery_target_name": "end", "recovery_target_action": "promote"}
 _COUNT = "select count(*) from t"
 _CONFIRM = "recovery-before-confirm-pause"
+_PAUSES = re.compile(r"\[(\d+)\] LOG:  recovery has paused")
 
 
 def run(lab: Lab) -> None:
@@ -57,8 +61,9 @@ def run(lab: Lab) -> None:
 
     # A pause is called off just before it is confirmed.
     standby.attach(_CONFIRM)
+    logged = len(standby.log())
     standby.sql("select pg_wal_replay_pause()")
-    standby.wait_until(WAITS, _CONFIRM)
+    standby.wait_for(lambda: _is_about_to_confirm(standby, logged), f"a process at {_CONFIRM}")
     resume(standby)
     release(standby, _CONFIRM)
 
@@ -77,6 +82,16 @@ def run(lab: Lab) -> None:
     primary.sql(insert(1), "select pg_create_restore_point('end')", insert(1))
     standby.wait_until("select not pg_is_in_recovery()")
     standby.expect(_COUNT, 126)
+
+
+def _is_about_to_confirm(standby: Node, logged: int) -> bool:
+    """A helper of another design may be the one, and pg_stat_activity need not list it."""
+    listed = "select count(*) = 1 from pg_stat_activity where pid = %s"
+    pausing = map(int, _PAUSES.findall(standby.log(), logged))
+    return standby.value(WAITS, _CONFIRM) or any(
+        not standby.value(listed, pid) and psutil.Process(pid).status() == psutil.STATUS_SLEEPING
+        for pid in pausing
+    )
 
 
 def _all_at_once(standby: Node, primary: Node, *statements: str) -> None:
