@@ -35,6 +35,7 @@ def contents(tree):
         "diff -rpN -C1 old new",
         "git diff --no-index --no-prefix old new",
         "git diff --no-index old new",
+        "git diff --no-index --color=always old new",
     ],
 )
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
@@ -114,6 +115,11 @@ def test_a_hunk_that_does_not_fit_is_named(apply, diff_of):
         (lambda patch: patch + "+more\n", "more lines than it announces"),
         (lambda patch: patch + "wrapped\n@@ -20 +20 @@\n-line 20\n+x\n", "follows no file header"),
         (lambda patch: patch + "diff --git a/src/gone.c b/src/gone.c\n", "has no hunk"),
+        (lambda patch: patch + "--- a/src/gone.c\n+++ b/src/gone.c\n", "has no hunk"),
+        (lambda patch: patch + "--- a/src/go", "has no hunk"),
+        (lambda patch: "@@ -1 +1 @@\n-one\n+1\n" + patch, "follows no file header"),
+        (lambda patch: patch + "diff --cc src/gone.c\nindex 1,2..3\n", "combined diff"),
+        (lambda patch: patch + "@@ -20 +20 @@\n\t[-line-]{+row+} 20\n", "diff of words"),
     ],
 )
 def test_no_part_of_a_damaged_patch_is_lost_silently(apply, diff_of, damage, complaint):
@@ -179,3 +185,35 @@ def test_a_new_link_to_a_file_of_the_tree_becomes_a_copy(apply, diff_of):
         "src/l.c", "", "a.c\n"
     )
     assert apply(link).tree.changes == {"src/l.c": NUMBERS}
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        "--- a/src/a.c\n+++ b/src/a.c\n@@ -1,3 +1,2 @@\n line 1\n-added\n line 2\n",
+        "--- a/src/added.c\n+++ /dev/null\n@@ -1 +0,0 @@\n-added\n",
+        "--- /dev/null\n+++ b/src/gone.c\n@@ -0,0 +1,2 @@\n+one\n+two\n",
+        "diff --git a/src/b.c b/src/a.c\nrename from src/b.c\nrename to src/a.c\n",
+    ],
+    ids=["change", "creation", "removal", "rename"],
+)
+def test_a_reversed_patch_is_named_as_such(apply, patch):
+    with pytest.raises(BadInput, match="applied already, or reversed"):
+        apply(patch)
+
+
+def test_a_binary_file_that_diff_only_mentions_is_reported(apply, diff_of):
+    mention = "Binary files a/x.png and b/x.png differ\n"
+    from_git = "diff --git a/y.png b/y.png\nindex 1..2\n" + mention.replace("x.", "y.")
+    applied = apply(mention + diff_of("src/a.c", NUMBERS, CHANGED) + from_git)
+    assert applied.binary == ["x.png", "y.png"]
+
+
+def test_a_commits_message_may_quote_a_hunk(apply, diff_of):
+    message = "This undoes\n@@ -1 +1 @@\n-one\n+1\n---\n"
+    assert apply(message + diff_of("src/a.c", NUMBERS, CHANGED)).files == ["src/a.c"]
+
+
+def test_an_escape_sequence_that_a_patch_adds_is_no_colour(apply, diff_of):
+    applied = apply(diff_of("src/new.out", "", "\x1b[1mbold\x1b[m\n"))
+    assert applied.tree.read("src/new.out") == "\x1b[1mbold\x1b[m\n"

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pgspec.errors import BadInput
-from pgspec.review.submission import MOST_PATCHES, Patch, Submission
+from pgspec.review.choosing import MOST_PATCHES
+from pgspec.review.submission import Patch, Submission
 from pgspec.review.unpack import printable
 from pgspec.toolchain import diffs, git, process
 from pgspec.toolchain.overlay import Tree

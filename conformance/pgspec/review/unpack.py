@@ -1,25 +1,25 @@
-"""Takes a file apart, in memory: compression, archives, mails and their attachments."""
+"""Takes an input apart, in memory: folders, compression, archives, mails and their attachments."""
 
 import bz2
 import codecs
-import email
-import email.errors
-import email.policy
-import email.utils
 import gzip
 import io
 import lzma
+import os
 import re
+import sys
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from email.header import decode_header, make_header
+from dataclasses import replace
 from email.message import Message
+from pathlib import Path
 from typing import IO, Any
 
 from pgspec.errors import BadInput
+from pgspec.review import damage, labels, mails
+from pgspec.review.pieces import Mail, Piece
 from pgspec.toolchain import diffs
 
 MOST_BYTES = 64 << 20
@@ -41,41 +41,12 @@ _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
 )
-# Some mailers quote this line even in an attachment.
-_COMMIT = re.compile(rb"^>?From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001 *\r?\n", re.MULTILINE)
-# Neither a commit in an attachment that is not encoded, nor a sentence, which has no time of day,
-# must end the mail around it.
-_ENVELOPE = re.compile(
-    rb"(?:\AFrom |^From (?=[^\n]{0,300}\d:\d\d))(?![0-9a-f]{40,64} Mon Sep 17 )"
-    rb"[^\n]{0,300}\n(?=[\w-]{1,80}:)",
-    re.MULTILINE,
+# A file with such a name is a patch or holds some, so it is never passed over as something else.
+_PROMISING = re.compile(
+    r"\.(patch|diff)\b|\.(tar|tgz|zip|7z|rar)(\.\w+)?$|^(v[0-9.]+-)?0[0-9]{3}-[^.]*(\.txt)?$", re.I
 )
-_HEADERS = re.compile(rb"(?:[\w-]+:[^\n]*\n(?:[ \t][^\n]*\n)*)+")
-_MAIL_HEADER = re.compile(rb"^(from|subject|content-type|message-id):", re.I | re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class Mail:
-    """A message's headers. `position` tells it from the others of the same input."""
-
-    subject: str
-    sender: str
-    date: str
-    message_id: str
-    sent: float
-    position: int
-
-
-@dataclass(frozen=True, eq=False)
-class Piece:
-    """A text that has a diff. `inline` if it is the body of its `mail`."""
-
-    name: str
-    origin: str
-    text: str
-    subject: str = ""
-    mail: Mail | None = None
-    inline: bool = False
+_LITTER = re.compile(r"(^|[/\\])\.[^./\\]|~$|#$|:Zone\.Identifier$|\.(asc|sig|md5|sha\d+)$")
+_SIGNATURE = re.compile(r"^-- ?\r?\n\d+\.\d+.*\s*\Z", re.MULTILINE)
 
 
 class Unpacker:
@@ -85,7 +56,39 @@ class Unpacker:
         self._bytes = 0
         self._parts = 0
 
-    def read(self, stream: IO[bytes], name: str) -> bytes:
+    def input(self, argument: str) -> Iterator[Piece]:
+        """The patches in a file or folder, readable or not. "-" is standard input."""
+        if argument == "-":
+            name = "standard input"
+            yield from self._pieces(self._read(sys.stdin.buffer, name), Piece(name, name), 0)
+            return
+        top = Path(argument)
+        for path in self._files(top) if top.is_dir() else [top]:
+            within = ("", *path.relative_to(top).parts[:-1]) if path != top else ()
+            blank = Piece(printable(path.name), printable(str(path)), within=within)
+            if within and not path.is_file():
+                yield from _unreadable(blank, "is a link that leads nowhere, or no plain file")
+                continue
+            try:
+                with path.open("rb") as file:
+                    data = self._read(file, blank.origin)
+            except OSError as error:
+                raise BadInput(f"cannot read {blank.origin}: {error.strerror}") from error
+            yield from self._pieces(data, blank, 0)
+
+    def _files(self, folder: Path) -> list[Path]:
+        def refuse(error: OSError) -> None:
+            raise BadInput(f"cannot read {printable(str(error.filename))}: {error.strerror}")
+
+        found = []
+        for parent, folders, names in os.walk(folder, onerror=refuse):
+            folders[:] = [name for name in folders if not name.startswith(".")]
+            for name in names:
+                self._count(printable(str(folder)))
+                found += [] if _LITTER.search(name) else [Path(parent, name)]
+        return sorted(found, key=lambda path: _natural(str(path)))
+
+    def _read(self, stream: IO[bytes], name: str) -> bytes:
         data = stream.read(MOST_BYTES - self._bytes + 1)
         self._bytes += len(data)
         if self._bytes > MOST_BYTES:
@@ -94,101 +97,172 @@ class Unpacker:
             )
         return data
 
-    def count(self, name: str) -> None:
+    def _count(self, name: str) -> None:
         self._parts += 1
         if self._parts > MOST_PARTS:
             raise BadInput(f"{name}: the input is over the limit of {MOST_PARTS} files and mails")
 
-    def pieces(self, data: bytes, blank: Piece, depth: int = 0) -> Iterator[Piece]:
+    def _pieces(self, data: bytes, blank: Piece, depth: int) -> Iterator[Piece]:
         """The diffs in `data`, each with the particulars of `blank`."""
-        self.count(blank.origin)
-        if depth > DEEPEST:
-            raise BadInput(f"{blank.origin}: the input is nested more than {DEEPEST} deep")
+        _require_shallow(blank, depth)
         try:
             members = self._members(data, blank)
         except _DAMAGE as error:
-            raise BadInput(f"{_title(blank)} cannot be unpacked: {error}") from error
+            yield from _unreadable(blank, f"cannot be unpacked: {error}")
+            return
         if members is not None:
-            for name, content in members:
-                yield from self.pieces(content, replace(blank, name=_base_name(name)), depth + 1)
+            for member, content in members:
+                if content is None:
+                    yield from _unreadable(member, "is a link, or no plain file")
+                else:
+                    yield from self._pieces(content, member, depth + 1)
             return
         data = _without_mark(data)
-        if _COMMIT.match(data):
-            yield from self._commits(_COMMIT.split(data)[1:], blank, depth)
-        elif blank.name.endswith((".patch", ".diff")) and _is_mail(data) and not _has_parts(data):
-            yield from self._commits([data], blank, depth)
-        elif _ENVELOPE.match(data):
-            for raw in _ENVELOPE.split(data)[1:]:
-                unquoted = re.sub(rb"(?m)^>(>*From )", rb"\1", raw)
-                yield from self._mail(_parsed(unquoted, blank), blank, depth)
-        elif _is_mail(data) and not blank.inline:
-            yield from self._mail(_parsed(data, blank), blank, depth)
+        headed = data.lstrip()
+        if blank.inline or not (mails.is_mbox(headed) or mails.is_mail(headed)):
+            prose, *commits = mails.COMMIT.split(data)
+            yield from _text(prose, blank, is_expected=not commits)
+            yield from self._commits(commits, blank, depth)
+        elif _is_commit(headed, blank):
+            yield from self._commits(mails.COMMIT.split(headed), blank, depth)
         else:
-            yield from _text(data, blank)
+            raws = mails.split(headed) if mails.is_mbox(headed) else [headed]
+            found = [piece for raw in raws for piece in self._mail(raw, blank, depth)]
+            yield from found or _no_patch(diffs.decode(headed), blank)
 
-    def _members(self, data: bytes, blank: Piece) -> list[tuple[str, bytes]] | None:
-        """What a compressed file or an archive holds. Links and devices are passed over."""
+    def _members(self, data: bytes, blank: Piece) -> list[tuple[Piece, bytes | None]] | None:
+        """What a compressed file or an archive holds. A link or device has no content."""
         for magic, opened in _COMPRESSIONS.items():
             if data.startswith(magic):
-                name = re.sub(r"\.(gz|bz2|xz)$", "", blank.name)
-                return [(name, self.read(opened(io.BytesIO(data)), _title(blank)))]
-        members = []
+                inner = replace(blank, name=re.sub(r"\.(gz|bz2|xz)$", "", blank.name))
+                return [(inner, self._read(opened(io.BytesIO(data)), blank.where))]
+        members: list[tuple[str, bytes | None]] = []
         if data.startswith(b"PK\3\4"):
             with zipfile.ZipFile(io.BytesIO(data)) as zipped:
                 for item in zipped.infolist():
-                    self.count(blank.origin)
-                    members.append((item.filename, self.read(zipped.open(item), _title(blank))))
+                    self._count(blank.origin)
+                    if not item.filename.endswith("/"):
+                        members.append((item.filename, self._read(zipped.open(item), blank.where)))
         elif data[257:262] == b"ustar":
             with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as archive:
                 for entry in archive:
-                    self.count(blank.origin)
-                    if entry.isfile() and (stream := archive.extractfile(entry)):
-                        members.append((entry.name, self.read(stream, _title(blank))))
+                    self._count(blank.origin)
+                    stream = archive.extractfile(entry) if entry.isfile() else None
+                    if not entry.isdir():
+                        content = self._read(stream, blank.where) if stream else None
+                        members.append((entry.name, content))
+                # tarfile takes a header that is cut or damaged for the end of the archive.
+                if data[archive.offset : archive.offset + tarfile.BLOCKSIZE] != bytes(512):
+                    raise EOFError("it is cut short, or damaged")
         else:
             return None
-        return sorted(members, key=lambda member: natural(member[0]))
+        members.sort(key=lambda member: _natural(member[0]))
+        return [(_member(blank, path), body) for path, body in members if not _LITTER.search(path)]
 
     def _commits(self, commits: list[bytes], blank: Piece, depth: int) -> Iterator[Piece]:
         """The output of git format-patch, which is not mail that anyone has sent."""
         for number, raw in enumerate(commits, start=1):
-            self.count(blank.origin)
+            if number > 1:
+                self._count(blank.origin)
             message = _parsed(raw, blank)
-            name = blank.name if len(commits) == 1 else f"{blank.name}#{number}"
-            piece = replace(blank, name=name, subject=_header(message, "Subject"))
-            for part in _leaves(message, blank, depth):
-                yield from _text(_payload(part), piece)
+            subject = _one_line(mails.header(message, "Subject"))
+            piece = replace(blank, subject=subject, number=number if commits[1:] else 0)
+            bodies = list(map(mails.content, _leaves(message, blank, depth)))
+            found = [each for body in bodies for each in _text(body, piece, is_expected=False)]
+            text = diffs.decode(b"".join(bodies))
+            if not found and _SIGNATURE.search(text) and not re.search(r"(?m)^---|@@ -", text):
+                found = [piece]  # an empty commit
+            why = (text.strip() and damage.cause(text)) or "it ends before its diff; is it cut?"
+            yield from found or [replace(piece, problem=f"holds no patch: {why}")]
 
-    def _mail(self, message: Message, blank: Piece, depth: int) -> Iterator[Piece]:
-        self.count(blank.origin)
+    def _mail(self, raw: bytes, blank: Piece, depth: int) -> Iterator[Piece]:
+        self._count(blank.origin)
+        message = _parsed(raw, blank)
         subject, sender, date, identity = (
-            _header(message, name) for name in ("Subject", "From", "Date", "Message-ID")
+            _one_line(mails.header(message, name))
+            for name in ("Subject", "From", "Date", "Message-ID")
         )
-        mail = Mail(subject, sender, date, identity, _timestamp(date), self._parts)
-        for part in _leaves(message, blank, depth):
-            if part.get_content_type() == "text/html":
-                continue
-            name = _base_name(_file_name(part))
-            inline = not name and part.get_content_type() == "text/plain"
-            piece = Piece(name or blank.name, blank.origin, "", subject * inline, mail, inline)
-            content = _payload(part)
-            if inline and _parameter(part, "format") == "flowed":
-                content = _unflowed(content, _parameter(part, "delsp") == "yes")
-            yield from self.pieces(content, piece, depth + 1)
+        mail = Mail(subject, sender, date, identity, mails.timestamp(date), self._parts)
+        body = Piece(blank.name, blank.origin, "", subject, mail, inline=True, within=("",))
+        parts = list(_leaves(message, blank, depth))
+        has_text = any(
+            p.get_content_type() == "text/plain" and not mails.file_name(p) for p in parts
+        )
+        for part in parts:
+            name, kind = _base_name(mails.file_name(part)), part.get_content_type()
+            content = mails.content(part)
+            if name or kind not in ("text/plain", "text/html"):
+                self._count(blank.origin)
+                attached = replace(body, name=name or "attachment", subject="", inline=False)
+                if kind != "text/html" or _PROMISING.search(name):
+                    yield from self._pieces(content, attached, depth + 1)
+            elif kind == "text/plain":
+                yield from self._pieces(content, body, depth + 1)
+            elif not has_text and re.search(rb"@@ -\d+(,\d+)? (\+|&#43;)\d", content):
+                yield replace(body, problem=f"holds no patch: {damage.HTML}")
 
 
-def natural(name: str) -> list[tuple[int, str]]:
-    """A key that sorts 2 before 10."""
-    return [(int(n or 0), rest) for n, rest in re.findall(r"([0-9]{0,9})([^0-9]*)", name)]
+def printable(text: str) -> str:
+    """Text from a patch or mail, fit for a terminal, a header and JSON."""
+    return "".join(c if c.isprintable() or c in "\n\t" else "?" for c in text)
 
 
-def _text(data: bytes, blank: Piece) -> Iterator[Piece]:
-    text = diffs.decode(data)
+def _text(data: bytes, blank: Piece, is_expected: bool) -> Iterator[Piece]:
+    """`is_expected` unless the patch that the name promises may be elsewhere in the file."""
+    text = diffs.plain(diffs.decode(data))
     if diffs.is_diff(text):
         yield replace(blank, text=text)
+    elif _is_prose(blank) and _hides_patch(text):
+        yield replace(blank, problem=f"holds no patch: {damage.cause(text)}")
+    elif is_expected:
+        yield from _no_patch(text, blank)
 
 
-def _title(piece: Piece) -> str:
-    return piece.origin if piece.origin.endswith(piece.name) else f"{piece.name} in {piece.origin}"
+def _is_commit(data: bytes, blank: Piece) -> bool:
+    """Whether what looks like a mail is from git format-patch, and has lost its first line."""
+    if mails.is_mbox(data) or mails.has_parts(data) or not _PROMISING.search(blank.name):
+        return False
+    first, *further = mails.COMMIT.split(data)
+    return not further or b"\n@@ -" in first
+
+
+def _is_prose(blank: Piece) -> bool:
+    return blank.inline or blank.name.endswith((".txt", ".eml")) or "." not in blank.name
+
+
+def _hides_patch(text: str) -> bool:
+    has_trace = "@@ -" in text or "filename=" in text
+    return has_trace and damage.cause(text) in (damage.LOST_BREAKS, damage.BROKEN_MAIL)
+
+
+def _is_promised(blank: Piece, text: str = "") -> bool:
+    """Whether the user has named it, or its name or its subject says that it is a patch."""
+    if blank.inline:
+        is_announced = labels.TAG.match(blank.subject) is not None
+        return is_announced and re.search(r"(?m)^[^>\n]{0,9}@@ -\d", text) is not None
+    return not blank.within or _PROMISING.search(blank.name) is not None
+
+
+def _no_patch(text: str, blank: Piece) -> Iterator[Piece]:
+    if _is_promised(blank, text):
+        why = damage.cause(text) or "no unified or context diff"
+        yield replace(blank, problem=f"holds no patch: {why}")
+
+
+def _unreadable(blank: Piece, problem: str) -> Iterator[Piece]:
+    if _is_promised(blank):
+        yield replace(blank, problem=printable(problem))
+
+
+def _member(archive: Piece, path: str) -> Piece:
+    folders = map(_one_line, re.split(r"[/\\]", path)[:-1])
+    within = (*archive.within, archive.name if archive.within else "", *folders)
+    return replace(archive, name=_base_name(path), within=within)
+
+
+def _natural(name: str) -> list[tuple[int, str]]:
+    """A key that sorts 2 before 10."""
+    return [(int(n or 0), rest) for n, rest in re.findall(r"([0-9]{0,9})([^0-9]*)", name)]
 
 
 def _without_mark(data: bytes) -> bytes:
@@ -198,92 +272,33 @@ def _without_mark(data: bytes) -> bytes:
     return data.removeprefix(codecs.BOM_UTF8)
 
 
-def _is_mail(data: bytes) -> bool:
-    headers = _HEADERS.match(data[: 1 << 18])
-    return headers is not None and _MAIL_HEADER.search(headers[0]) is not None
-
-
-def _has_parts(data: bytes) -> bool:
-    return re.search(rb"(?im)^content-type:\s*multipart/", data) is not None
-
-
 def _parsed(data: bytes, blank: Piece) -> Message:
-    # compat32 takes any header as it is, where the newer policies raise on malformed ones.
-    try:
-        return email.message_from_bytes(data, policy=email.policy.compat32)
-    except (RecursionError, ValueError, TypeError, LookupError) as error:
-        raise BadInput(f"{_title(blank)} is a malformed mail, or nested too deep") from error
+    if (message := mails.parse(data)) is None:
+        raise BadInput(f"{blank.where} is a malformed mail, or nested too deep")
+    return message
 
 
 def _leaves(message: Message, blank: Piece, depth: int) -> Iterator[Message]:
-    if depth > DEEPEST:
-        raise BadInput(f"{blank.origin}: the input is nested more than {DEEPEST} deep")
+    _require_shallow(blank, depth)
+    if mails.is_cut(message):
+        raise BadInput(f"{blank.where} has a mail that is cut short, or has lost its line breaks")
     parts = message.get_payload()
     if not isinstance(parts, list):
         yield message
         return
-    if any(isinstance(d, email.errors.CloseBoundaryNotFoundDefect) for d in message.defects):
-        raise BadInput(f"{_title(blank)} has a mail that is cut short")
     for part in parts:
         if isinstance(part, Message):
             yield from _leaves(part, blank, depth + 1)
 
 
-def _payload(part: Message) -> bytes:
-    content = part.get_payload(decode=True)
-    return content if isinstance(content, bytes) else b""
+def _require_shallow(blank: Piece, depth: int) -> None:
+    if depth > DEEPEST:
+        raise BadInput(f"{blank.origin}: the input is nested more than {DEEPEST} deep")
 
 
-def _unflowed(body: bytes, delete_space: bool) -> bytes:
-    """RFC 3676: a space that begins a line was added, and one that ends a line joins the next."""
-    lines = []
-    for stuffed in body.replace(b"\r\n", b"\n").split(b"\n"):
-        line = stuffed.removeprefix(b" ")
-        # A diff's blank line of context is no break, and nor is the line above a signature.
-        is_broken = line.endswith(b" ") and line not in (b" ", b"-- ")
-        lines.append(line[: len(line) - delete_space] if is_broken else line + b"\n")
-    return b"".join(lines).removesuffix(b"\n")
-
-
-def _header(message: Message, name: str) -> str:
-    values = (value for key, value in message.raw_items() if key.lower() == name.lower())
-    return _words(str(next(values, "")))
-
-
-def _file_name(part: Message) -> str:
-    try:
-        return _words(part.get_filename() or "")
-    except (ValueError, TypeError, LookupError):
-        return "attachment"
-
-
-def _parameter(part: Message, name: str) -> str:
-    try:
-        return str(part.get_param(name, "")).lower()
-    except (ValueError, TypeError, LookupError):
-        return ""
-
-
-def _words(raw: str) -> str:
-    """A header's text on one line, with encoded words decoded."""
-    text = " ".join(raw[:2000].encode(errors="surrogateescape").decode(errors="replace").split())
-    try:
-        return " ".join(printable(str(make_header(decode_header(text)))).split())
-    except (ValueError, LookupError, email.errors.MessageError):
-        return printable(text)
-
-
-def printable(text: str) -> str:
-    """Text from a patch or mail, fit for a terminal, a header and JSON."""
-    return "".join(c if c.isprintable() or c in "\n\t" else "?" for c in text)
+def _one_line(text: str) -> str:
+    return " ".join(printable(text).split())
 
 
 def _base_name(name: str) -> str:
-    return " ".join(printable(re.split(r"[/\\]", name)[-1]).split())[:200]
-
-
-def _timestamp(date: str) -> float:
-    try:
-        return email.utils.parsedate_to_datetime(date).timestamp()
-    except (ValueError, TypeError, OverflowError):
-        return 0.0
+    return _one_line(re.split(r"[/\\]", name)[-1])[:200]

@@ -15,6 +15,9 @@ _EXTENDED = re.compile(
     r"|similarity index|dissimilarity index|index) (.*)"
 )
 _NOT_A_FILE = re.compile(r"\b(120000|160000)$")
+_BINARY = re.compile(r"Binary files (\S+) and (\S+) differ$")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
+_COLOURED = re.compile(r"^(\x1b\[[0-9;]*[mK]){1,9}(diff -|--- |@@ -|\*\*\*)", re.MULTILINE)
 _START = re.compile(
     r"^(diff --git \S+ \S|--- \S.*\n\+\+\+ \S.*\n@@ |\*\*\* \S.*\n--- \S.*\n\*{15})", re.MULTILINE
 )
@@ -61,6 +64,15 @@ def split(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
+def plain(text: str) -> str:
+    """A diff without the colours of a terminal, and with the line ends of Unix."""
+    if _COLOURED.search(text):
+        text = _COLOUR.sub("", text)
+    if re.search(r"^(diff --git |@@ -|\*{15}).*\r$", text, re.MULTILINE):
+        text = re.sub(r"\r+\n", "\n", text)
+    return text
+
+
 def is_diff(text: str) -> bool:
     """Whether a diff begins somewhere in the text."""
     return _START.search(text) is not None
@@ -68,9 +80,7 @@ def is_diff(text: str) -> bool:
 
 def parse(text: str, name: str) -> list[FileDiff]:
     """The diffs in a text, which may have prose between them. `name` is for errors."""
-    if re.search(r"^(diff --git |@@ -|\*{15}).*\r$", text, re.MULTILINE):
-        text = re.sub(r"\r+\n", "\n", text)
-    return _Parser(text.removesuffix("\n").split("\n"), name).files()
+    return _Parser(plain(text).removesuffix("\n").split("\n"), name).files()
 
 
 class _Parser:
@@ -92,16 +102,33 @@ class _Parser:
 
     def files(self) -> list[FileDiff]:
         found = []
+        # A commit's message may quote a piece of a diff.
+        message_end = self.lines.index("---") if "---" in self.lines else 0
         while self.at < len(self.lines):
             if names := _GIT.match(self.peek()):
                 found.append(self.git_file(names))
             elif self.at_names():
                 found.append(self.contents(FileDiff(None, None)))
-            elif found and (_UNIFIED.match(self.peek()) or _OLD_HALF.match(self.peek())):
-                raise self.error("this hunk follows no file header; did a mailer wrap the lines?")
+            elif names := _BINARY.match(self.peek()):
+                found.append(FileDiff(_name(names[1]), _name(names[2]), binary=True))
+                self.at += 1
             else:
+                if found or self.at >= message_end:
+                    self.require_prose()
                 self.at += 1
         return found
+
+    def require_prose(self) -> None:
+        """No part of a diff may pass for the text between two diffs."""
+        line, is_last = self.peek(), self.peek(1) == "\0"
+        if _UNIFIED.match(line) or _OLD_HALF.match(line):
+            raise self.error("this hunk follows no file header; did a mailer wrap the lines?")
+        if line.startswith(("diff --cc ", "diff --combined ")):
+            raise self.error("this is the combined diff of a merge, which cannot be applied")
+        if (line[:4], self.peek(1)[:4]) == ("--- ", "+++ ") or (
+            is_last and re.match(r"diff -|--- \S+/|\*\*\* \S+/|Index: |@@ ", line)
+        ):
+            raise self.error("this file header has no hunk; is the patch cut or wrapped?")
 
     def at_names(self) -> bool:
         marks = self.peek()[:4], self.peek(1)[:4], self.peek(2)[:3]
@@ -120,12 +147,13 @@ class _Parser:
         if self.at_names():
             return self.contents(diff)
         diff.binary = self.peek().startswith(("GIT binary patch", "Binary files "))
+        self.at += diff.binary
         if "new file mode" in headers:
             diff.old = None
         elif "deleted file mode" in headers:
             diff.new = None
         elif not (diff.binary or diff.renamed or diff.copied or "new mode" in headers):
-            raise self.error(f"the diff of {names[2]} has no hunk; is the patch cut or wrapped?")
+            raise self.error(f"the diff of {names[1]} has no hunk; is the patch cut or wrapped?")
         return diff
 
     def contents(self, diff: FileDiff) -> FileDiff:
@@ -155,6 +183,8 @@ class _Parser:
             hunk.lines.append(self.ended(line))
         if re.match(r"\+|-(?!-|$)", self.peek()):
             raise self.error(f"the hunk {header[0]} has more lines than it announces")
+        if all(line[0] == " " for line in hunk.lines):
+            raise self.error(f"the hunk {header[0]} changes no line; is it a diff of words?")
         return hunk
 
     def ended(self, line: str) -> str:
