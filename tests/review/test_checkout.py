@@ -87,3 +87,10 @@ def test_a_base_that_the_user_names_is_not_left(repo, diff_of, tmp_path):
     (patch := tmp_path / "x.patch").write_text(diff_of("src/a.c", "one\n", "patched\n"))
     fitted = fit(repo, submission.read([str(patch)]), "two")
     assert (fitted.commit, len(fitted.remarks("conflicts"))) == (repo.commit("two"), 1)
+
+
+@pytest.mark.parametrize(("new", "advice"), [("three", "If the diff is reversed"), ("x", "pull")])
+def test_the_advice_suits_the_conflict(repo, diff_of, tmp_path, new, advice):
+    (patch := tmp_path / "x.patch").write_text(diff_of("src/a.c", "absent\n", f"{new}\n"))
+    fitted = fit(repo, submission.read([str(patch)]))
+    assert advice in fitting.refusal(fitted, "master", Postgres(folder=repo.folder))

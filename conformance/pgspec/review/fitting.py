@@ -85,6 +85,12 @@ def refusal(fitted: Fitted, base: str, postgres: Postgres) -> str:
             f"finds the commit that they apply to, run:\n  {command} --source CHECKOUT\n"
             f"For a patch to a release branch, give {' or '.join(others)}."
         )
+    if all(conflict.endswith(overlay.APPLIED) for conflict in fitted.remarks("conflicts")):
+        advice = (
+            "If the diff is reversed, make it again from the old tree to the new. If it is "
+            "committed, review it on an earlier commit:\n"
+            f"  {command} --source CHECKOUT --base COMMIT"
+        )
     conflicts = "".join(f"  {conflict}\n" for conflict in fitted.remarks("conflicts"))
     return printable(f"the patches do not apply to {base}:\n{conflicts}{advice}")
 

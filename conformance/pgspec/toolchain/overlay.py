@@ -14,10 +14,11 @@ from pgspec.errors import BadInput
 from pgspec.toolchain import diffs, series, source
 from pgspec.toolchain.diffs import FileDiff, Hunk
 
+APPLIED = "is applied already, or reversed"
+
 _MOST_FUZZ = 2
 _DEEPEST_STRIP = 6
 _LONGEST_NAME, _LONGEST_PATH = 200, 1000
-_APPLIED = "is applied already, or reversed"
 # What neither meson nor a server reads: prose, the other build system, tools, CI and tests.
 _INERT = (
     "doc/*",
@@ -198,12 +199,12 @@ def _apply_file(result: Applied, before: Tree, diff: FileDiff, strip: int, exact
     if old and old not in tree and diff.hunks and not any(h.side("-") for h in diff.hunks):
         old = None  # diff -N
     if old and old not in tree:
-        cause = f": its removal {_APPLIED}" if not new or (moves and new in tree) else ""
+        cause = f": its removal {APPLIED}" if not new or (moves and new in tree) else ""
         raise BadInput(f"there is no file {old}{cause}")
     if old and any((tree.folder / part).is_symlink() for part in _with_parents(old)):
         raise BadInput(f"{old} is reached through a symbolic link")
     if new and not old and diff.hunks and tree.lines(new) == diff.hunks[0].side("+"):
-        raise BadInput(f"the creation of {new} {_APPLIED}")
+        raise BadInput(f"the creation of {new} {APPLIED}")
     if new and new != old:
         _require_vacant(tree, new)
     # git describes a copy by its source as it was before the patch.
@@ -314,7 +315,7 @@ def _roughly(squeezed: list[str], hunk: Hunk, first: int, near: int) -> tuple[Hu
 
 def _misfit(lines: list[str], hunk: Hunk, near: int) -> str:
     if hunk.side("+") and _places(lines, hunk.side("+"), 0, near):
-        return _APPLIED
+        return APPLIED
     present = set(_squeezed(lines))
     for line in hunk.side("-"):
         if "".join(line.split()) not in present:
