@@ -246,6 +246,13 @@ def test_a_review_that_fails_leaves_no_green_report(pgspec, write, tmp_path, mon
     assert "<error" in contents(out).get("junit.xml", "<error" if how == "usage" else "")
 
 
+def test_part_of_a_series_is_reviewed_only_if_it_is_picked(pgspec, write, tmp_path):
+    part = Path(write(*PROSE)).rename(tmp_path / "v2-0002-Second.patch")
+    code, _, err = pgspec("review", part, "--dry-run")
+    assert (code, "--pick" in err) == (2, True)
+    assert dry_run(pgspec, part, "--pick=1")[0] == 0
+
+
 def test_output_goes_under_the_current_folder(pgspec, write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert pgspec("review", write(*PROSE))[0] == 0

@@ -38,6 +38,11 @@ _BUDGET, _BUDGET_ALONE = 20, 120
     metavar="COMMIT",
     help="The commit of --source to apply the patches to.  [default: the newest that they fit]",
 )
+@click.option(
+    "--pick",
+    metavar="CHOICE",
+    help="Which patches to review, where the input leaves a choice; `list` shows them.",
+)
 @click.option("--dry-run", is_flag=True, help="Build nothing; say what a review would do.")
 @click.option("--each", "apart", is_flag=True, help="Review each FILE by itself, and resume.")
 @click.option(
@@ -94,6 +99,7 @@ def review_command(
     series: tuple[str, ...],
     postgres: Postgres,
     base: str | None,
+    pick: str | None,
     dry_run: bool,
     apart: bool,
     out: Path | None,
@@ -129,6 +135,8 @@ def review_command(
         _take(out, inputs, report)
     if generated_only and budget == 0:
         raise BadInput("--generated-only with --budget 0 would run nothing")
+    if pick and apart and inputs[1:]:
+        raise BadInput("--pick chooses within one thread, so review that one by itself")
     options = Options(
         out=out or layout.OUT / "review",
         postgres=postgres,
@@ -147,12 +155,12 @@ def review_command(
     )
     if apart:
         one = partial(_review_apart, dry_run)
-        read = partial(_read, postgres)
+        read = partial(_read, postgres, pick)
         for verdict in each.reviews(inputs, options, read, one, resumes=not dry_run):
             report.add("reviews", verdict, lambda done: text.report(done) + "\n")
         report.say(text.table(inputs, report.data["reviews"]))
         report.finish()
-    submitted = _read(postgres, *inputs)
+    submitted = _read(postgres, pick, *inputs)
     if dry_run:
         report.add("reviews", review.dry_run(submitted, options), text.report)
         report.finish()
@@ -170,14 +178,16 @@ def _take(out: Path, inputs: Sequence[str], report: Report) -> None:
     report.write_by_default(out)
 
 
-def _read(postgres: Postgres, *inputs: str) -> Submission:
+def _read(postgres: Postgres, pick: str | None, *inputs: str) -> Submission:
     """A name that is no file's may be that of a branch or a range."""
     checkout = Checkout.at(postgres.folder)
     if not checkout or all(name == "-" or os.path.lexists(name) for name in inputs):
-        return submission.read(inputs)
+        return submission.read(inputs, pick=pick)
     if inputs[1:]:
         missing = next(name for name in inputs if name != "-" and not os.path.lexists(name))
         raise BadInput(f"there is no file {missing}; a branch or a range must be the only input")
+    if pick:
+        raise BadInput("a branch or a range leaves nothing to --pick")
     return checkout.submission(inputs[0])
 
 
