@@ -9,20 +9,20 @@ from pathlib import Path
 
 from pgspec import progress
 from pgspec.errors import NoVerdict
-from pgspec.toolchain import cache, process
+from pgspec.toolchain import cache, packages, process
 
 
 @dataclass(frozen=True)
 class Need:
-    """Something that the system must provide. `find` gives its path, or None."""
+    """What the system must provide. `packages` are Debian's, and `find` gives its path."""
 
     name: str
     packages: tuple[str, ...]
     find: Callable[[], str | None]
 
 
-def _program(name: str, *packages: str) -> Need:
-    return Need(name, packages or (name,), lambda: shutil.which(name))
+def _program(name: str, *debian: str) -> Need:
+    return Need(name, debian or (name,), lambda: shutil.which(name))
 
 
 def _jdk_program(name: str) -> Need:
@@ -91,8 +91,8 @@ def optional(need: Need) -> str | None:
 
 
 def can_install() -> bool:
-    """Whether apt-get is here and can be run as root without a password."""
-    if not shutil.which("apt-get"):
+    """Whether apt-get manages this system, and can be run as root without a password."""
+    if packages.manager() is not packages.APT or not shutil.which("apt-get"):
         return False
     if os.geteuid() == 0:
         return True
@@ -103,9 +103,10 @@ def can_install() -> bool:
 
 
 def install_command(needs: Iterable[Need]) -> str:
-    """The command that installs `needs` on Debian and Ubuntu."""
-    sudo = [] if os.geteuid() == 0 else ["sudo"]
-    return " ".join([*sudo, "apt-get", "install", *_packages(needs)])
+    """The command that installs `needs` on this system."""
+    if manager := packages.manager():
+        return manager.command(_packages(needs))
+    return f"your package manager, for what Debian calls {' '.join(_packages(needs))}"
 
 
 def _missing(needs: Iterable[Need]) -> list[Need]:
@@ -121,13 +122,13 @@ def _install(needs: list[Need]) -> None:
     apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qy"]
     apt += ["-o", "DPkg::Lock::Timeout=300"]
     with cache.lock("apt-get"):
-        if not (packages := _packages(_missing(needs))):
+        if not (wanted := _packages(_missing(needs))):
             return
-        with progress.task(f"Installing {', '.join(packages)} with apt-get"):
+        with progress.task(f"Installing {', '.join(wanted)} with apt-get"):
             # One unreachable repository fails the update, but need not stop the installation.
             subprocess.run([*apt, "update"], stdin=subprocess.DEVNULL, capture_output=True)
             # Not process.output(): sudo needs our terminal, and dpkg must not be killed midway.
-            command = [*apt, "install", "--no-install-recommends", *packages]
+            command = [*apt, "install", "--no-install-recommends", *wanted]
             done = subprocess.run(
                 command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
             )
