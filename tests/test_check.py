@@ -24,6 +24,12 @@ TooMuchRoom == n <= Limit
 NoRoom == n < 1
 Falls == n > 0 /\ n' = 0
 Nonsense == n < "one"
+Moves == <>(n = 1)
+Returns == []<>(n <= Limit)
+StartsHigh == n = 1 /\ [][n' >= 0]_n
+Rises == n = 0 /\ [][n' > n]_n
+Small == n < 2
+StaysSmall == []Small
 ====
 """
 
@@ -34,6 +40,11 @@ module = "Counter"
 checked = ["Bounded"]
 properties.Bounded = { meaning = "It stays within the limit.", symptom = "Overflow." }
 properties.ReachesLimit = { meaning = "It gets there.", symptom = "A hang.", temporal = true }
+properties.Moves = { meaning = "It leaves 0.", symptom = "", temporal = true }
+properties.Returns = { meaning = "It comes back.", symptom = "", temporal = true }
+properties.StartsHigh = { meaning = "It starts at 1.", symptom = "", temporal = true }
+properties.Rises = { meaning = "It only rises.", symptom = "", temporal = true }
+properties.StaysSmall = { meaning = "It stays below 2.", symptom = "", temporal = true }
 models.small = { summary = "Up to 2.", constants = { Limit = 2 }, witnesses = ["Full"] }
 models.large = { summary = "Up to 9.", constants = { Limit = 9 }, deep = true }
 [variants.it]
@@ -59,6 +70,7 @@ def check(tmp_path, monkeypatch, pgspec):
 
 OVERFLOWS = 'override = { Room = "TooMuchRoom" }\n'
 STALLS = 'override = { Room = "NoRoom" }\n'
+FALLS = 'override = { Reset = "Falls" }\n'
 HOLDS = "holds = { small = 3 }\n"
 
 
@@ -105,8 +117,25 @@ def test_a_liveness_story_says_where_it_repeats(check):
     assert "From step 1 on, this repeats for ever." in out
 
 
+@pytest.mark.parametrize(
+    ("design", "properties", "broken", "steps"),
+    [
+        (FALLS, ["ReachesLimit", "Moves", "Returns"], "ReachesLimit", 3),
+        (FALLS, ["Moves", "Returns", "ReachesLimit"], "ReachesLimit", 3),
+        ("", ["StartsHigh"], "StartsHigh", 1),
+        ("", ["Moves", "StartsHigh"], "StartsHigh", 1),
+        ("", ["Rises", "Moves"], "Rises", 4),
+        ("", ["Moves", "StaysSmall"], "StaysSmall", 3),
+    ],
+)
+def test_the_temporal_property_that_fails_is_named(check, design, properties, broken, steps):
+    code, out, _ = check(f"{design}{HOLDS}also = {json.dumps(properties)}", "--json")
+    (story,) = (model["counterexample"] for model in json.loads(out)["models"])
+    assert (code, story["breach"]["name"], len(story["steps"])) == (1, broken, steps)
+
+
 def test_a_loop_is_told_with_the_step_that_closes_it(check):
-    falls = 'override = { Reset = "Falls" }\nbreaks = { ReachesLimit = "small" }'
+    falls = FALLS + 'breaks = { ReachesLimit = "small" }'
     code, out, _ = check(falls, "--variant", "it", "--json")
     (story,) = (model["counterexample"] for model in json.loads(out)["models"])
     assert (code, story["loops_to"]) == (1, 0)

@@ -11,7 +11,7 @@ from typing import Any
 from pgspec import manifest, progress
 from pgspec.errors import NoVerdict
 from pgspec.generate.driver import Behaviour, Case, Driver, Source, Unplayable
-from pgspec.model import values, workspace
+from pgspec.model import jvm, values, workspace
 from pgspec.toolchain import cache, process, tla
 
 _WALKER = Path(__file__).with_name("Walker.java")
@@ -51,7 +51,8 @@ def behaviours(source: Source, seed: int) -> Iterator[Behaviour]:
             workspace.opened(module, definitions, config) as folder,
         ):
             options = ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
-            java = workspace.java_command(folder, options, _compiled())
+            classes = jvm.compiled("walks", "classes", [_WALKER])
+            java = workspace.java_command(folder, options, classes)
             try:
                 command = [*java, "Walker", workspace.ROOT_MODULE, "walks", *arguments]
                 process.output(command, cwd=folder)
@@ -102,12 +103,3 @@ def _read(lines: Iterable[str]) -> Iterator[Behaviour]:
             walk = []
     if walk:
         yield walk
-
-
-def _compiled() -> Path:
-    jar = tla.jar()
-
-    def build(folder: Path) -> None:
-        process.output([tla.javac(), "--release", "11", "-cp", jar, "-d", folder, _WALKER])
-
-    return cache.entry("walks", "classes", [cache.sha256(jar), cache.sha256(_WALKER)], build)

@@ -79,6 +79,8 @@ def run(problem: tlc.Problem, report: Callable[[str], None], address: Address) -
         # The coordinator prints a counterexample, but not what it is a counterexample to.
         with log.open(errors="replace") as lines:
             found = next(filter(None, map(_VIOLATION.search, lines)), None)
+        if not outcome.started:
+            outcome.errors += log.read_text(errors="replace").splitlines()
     if found and outcome.behaviour and status == 0:
         outcome.broken = found[1] or DEADLOCK
     elif found or status != 0 or not outcome.exhaustive:

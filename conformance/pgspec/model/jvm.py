@@ -1,5 +1,6 @@
-"""Java's options for TLC. Most of a quick model's time is start-up, parsing and compiling."""
+"""Java's options and classes. Most of a quick model's time is start-up, parsing and compiling."""
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -55,6 +56,23 @@ def share_classes() -> None:
     # Java before 13 cannot, and the cache may be full or read-only.
     with suppress(NoVerdict, OSError):
         cache.entry(_KIND, _NAME, _inputs(), build)
+
+
+def compiled(
+    kind: str, name: str, sources: Sequence[Path], then: Callable[[], None] = lambda: None
+) -> Path:
+    """The cache's folder of these sources' classes, compiled against the TLC in use."""
+    jar = tla.jar()
+
+    def build(folder: Path) -> None:
+        javac = [*tla.launched(tla.javac()), "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"]
+        try:
+            process.output([*javac, "--release", "11", "-cp", jar, "-d", folder, *sources])
+        except process.Failed as error:
+            raise NoVerdict(f"javac has failed:\n{error.output}") from error
+        then()
+
+    return cache.entry(kind, name, [*map(cache.sha256, [jar, *sources])], build)
 
 
 def _inputs() -> list[str]:

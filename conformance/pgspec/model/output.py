@@ -11,6 +11,7 @@ from pgspec.model import values
 _MESSAGE_START = re.compile(r"@!@!@STARTMSG (\d+):(\d)")
 _MESSAGE_END = "@!@!@ENDMSG"
 _ERROR_CLASSES = (1, 2)
+_VIOLATED = re.compile(r"(?:Invariant|Property|Action property) (\w+) is violated")
 _WITNESS = re.compile(r'<<"witness", "(\w+)">>')
 
 
@@ -18,6 +19,7 @@ class Code(IntEnum):
     """From tlc2.output.EC."""
 
     INITIAL_STATE_VIOLATES = 2107
+    INITIAL_STATE_VIOLATES_PROPERTY = 2108
     INVARIANT_VIOLATED = 2110
     ACTION_PROPERTY_VIOLATED = 2112
     DEADLOCK = 2114
@@ -40,12 +42,16 @@ class Code(IntEnum):
     WORKER_LEFT = 7002
 
 
+_AT_THE_START = (Code.INITIAL_STATE_VIOLATES, Code.INITIAL_STATE_VIOLATES_PROPERTY)
+
+
 @dataclass
 class Outcome:
     """What TLC found. `behaviour` pairs each state with the action that led to it.
 
     One that loops ends with the step back to the state at `loops_to`, unless it only stutters.
     `faulted` is set by any error, a violation included. `errors` also has stray output.
+    If TLC has not said which property is `broken`, that names all the `suspects`.
     """
 
     states: int = 0
@@ -57,11 +63,17 @@ class Outcome:
     errors: list[str] = field(default_factory=list)
     faulted: bool = False
     unexplored: int = 0
+    suspects: list[str] = field(default_factory=list)
+    started: bool = False
 
     @property
     def exhaustive(self) -> bool:
         """Whether every state was explored. TLC can report success after a failed disk read."""
         return self.complete and not self.faulted and not self.unexplored
+
+    def blame(self, suspects: list[str]) -> None:
+        """Note that one of these properties is broken."""
+        self.suspects, self.broken = suspects, " or ".join(suspects)
 
 
 def absorbed(
@@ -70,6 +82,7 @@ def absorbed(
     """The code of each message, once `outcome` has taken it in. Other output has code 0."""
     for code, is_error, text in _messages(lines):
         outcome.faulted |= is_error
+        outcome.started |= code != 0
         if not _absorb(outcome, invariants, temporal, code, text) and (
             is_error or (code == 0 and text and not text.startswith(("Parsing f", "Semantic p")))
         ):
@@ -110,15 +123,12 @@ def _absorb(
     elif code == Code.DEADLOCK:
         outcome.broken = DEADLOCK
     elif code == Code.TEMPORAL_PROPERTY_VIOLATED:
-        outcome.broken = " or ".join(temporal)
-    elif code in (
-        Code.INITIAL_STATE_VIOLATES,
-        Code.INVARIANT_VIOLATED,
-        Code.ACTION_PROPERTY_VIOLATED,
-    ):
-        named = [name for name in invariants + temporal if name in first.split()]
-        outcome.broken = " or ".join(named or temporal)
-        if code == Code.INITIAL_STATE_VIOLATES:
+        outcome.blame(temporal)
+    elif code in (*_AT_THE_START, Code.INVARIANT_VIOLATED, Code.ACTION_PROPERTY_VIOLATED):
+        # TLC knows a part of a temporal property by that part's own name, or by its place.
+        named = _VIOLATED.match(first)
+        outcome.blame([named[1]] if named and named[1] in invariants + temporal else temporal)
+        if code in _AT_THE_START:
             outcome.behaviour.append(("Initial", values.state(rest)))
     elif code == Code.STATE:
         outcome.behaviour.append((_action(first), values.state(rest)))

@@ -46,6 +46,8 @@ def _translated(path: Path, source: bytes) -> bytes:
             )
         except process.Failed as error:
             said = error.output
+            if "Unrecoverable error" not in said and "\tat pcal." not in said:
+                raise NoVerdict(f"Java has failed:\n{said}") from error
         # After some errors the translator carries on, and exits with 0.
         if "Unrecoverable error" in said or "Translation completed" not in said:
             raise BadInput(f"{path}: the PlusCal does not translate:\n{process.tail(said)}")

@@ -55,6 +55,27 @@ def run(
 
     With a `checkpoint`, a run that is cut short can be taken up again.
     """
+    outcome = _explore(problem, report, checkpoint)
+    # TLC does not say which temporal property is broken, so it is asked about half at a time.
+    while len(suspects := outcome.suspects) > 1:
+        half, rest = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
+        report(f"finding which of {len(suspects)} properties is broken")
+        try:
+            narrowed = _explore(replace(problem, temporal=half, witnesses=[]), report, None)
+        except NoVerdict as error:
+            process.require_not_stopping()
+            progress.note(f"Cannot tell which property is broken: {error}")
+            break
+        if narrowed.broken:
+            outcome = narrowed
+        else:
+            outcome.blame(rest)
+    return outcome
+
+
+def _explore(
+    problem: Problem, report: Callable[[str], None], checkpoint: Checkpoint | None
+) -> Outcome:
     if problem.temporal:
         # With several workers, TLC 2.18 can miss a violation of a temporal property. And it lets
         # its workers go on before it has saved the graph on which it checks them.
@@ -79,7 +100,7 @@ def run(
         checkpoint.discard()
         if recovering:
             progress.note("TLC cannot read its checkpoint, and starts again")
-            return run(problem, report, checkpoint)
+            return _explore(problem, report, checkpoint)
     _require_verdict(outcome, status)
     return outcome
 
@@ -115,6 +136,8 @@ def opened(problem: Problem, seen_before: set[str] | None = None) -> Iterator[Pa
 def failure(outcome: Outcome, status: int) -> NoVerdict:
     """Why a run has no verdict."""
     said = process.tail("\n".join(outcome.errors), 30)
+    if not outcome.started and said:
+        return NoVerdict(f"Java ended with status {status} before TLC began:\n{said}")
     if _out_of_memory(outcome):
         return NoVerdict("TLC ran out of memory; give it more with --memory")
     if status == -signal.SIGKILL:

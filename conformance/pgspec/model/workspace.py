@@ -50,4 +50,4 @@ def java_command(folder: Path, options: Sequence[str], *classes: Path) -> list[s
     # Shared classes are used only if the path begins as it did when they were made.
     classpath = ":".join(map(str, [tla.jar(), *classes]))
     common = ["-Xss16m", "-XX:-UsePerfData", f"-Djava.io.tmpdir={temporary}"]
-    return [tla.java(), *common, *options, "-cp", classpath]
+    return [*tla.launched(tla.java()), *common, *options, "-cp", classpath]

@@ -20,7 +20,7 @@ from pgspec.manifest import Constants
 from pgspec.model import workspace
 from pgspec.proof import judge
 from pgspec.proof.declaration import Task
-from pgspec.toolchain import apalache, cache, process, scratch
+from pgspec.toolchain import apalache, cache, process, scratch, tla
 from pgspec.verdicts import ProofVerdict
 
 _ROOT = f"{workspace.ROOT_MODULE}.tla"
@@ -141,7 +141,8 @@ class Prover:
     def _run(self, folder: Path, arguments: list[str]) -> _Ended:
         temporary, log = folder / "tmp", folder / "log"
         temporary.mkdir(exist_ok=True)
-        command = [*self._program.command(temporary), *arguments]
+        program, *options = self._program.command(temporary)
+        command = [*tla.launched(program), *options, *arguments]
         env, started = os.environ | {"TMPDIR": str(temporary)}, time.monotonic()
         with (
             log.open("wb") as file,

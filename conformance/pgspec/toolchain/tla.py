@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import sys
 import zipfile
 from pathlib import Path
 
@@ -27,6 +28,17 @@ def java() -> str:
 def javac() -> str:
     """The path of `javac`."""
     return system.locate(system.JAVAC)
+
+
+def launched(program: str) -> list[str]:
+    """The start of a command that runs Java, or a program in Java, so that it can open our paths.
+
+    Java decodes file names by the locale, and has no option for that. Under the C locale it would
+    take them for ASCII, where Python takes them for UTF-8.
+    """
+    if sys.getfilesystemencoding() != "utf-8":
+        return [program]
+    return ["/bin/sh", "-c", 'export LC_ALL=C.UTF-8; exec "$@"', "sh", program]
 
 
 def jar() -> Path:
@@ -58,7 +70,11 @@ def _from_maven(work: Path) -> Path:
         options = [f"-Dartifact={MAVEN_ARTIFACT}", f"-DoutputDirectory={work}"]
         if not _has_writable_home():
             options.append(f"-Dmaven.repo.local={work / 'repository'}")
-        process.output([maven, "--batch-mode", "--quiet", _COPY_GOAL, *options], cwd=work)
+        command = [*launched(maven), "--batch-mode", "--quiet", _COPY_GOAL, *options]
+        try:
+            process.output(command, cwd=work)
+        except process.Failed as error:
+            raise NoVerdict(f"mvn has failed:\n{error.output}") from error
     if not (delivered := next(work.glob("*.jar"), None)):
         raise NoVerdict("mvn delivered no jar")
     return fetch.verified(delivered, MAVEN_SHA256)

@@ -13,7 +13,7 @@ import msgspec
 
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.model import jvm, workspace
-from pgspec.toolchain import cache, process, system, tla
+from pgspec.toolchain import process, system
 from pgspec.trace.answer import Answer, Printed
 from pgspec.trace.reader import Batch
 from pgspec.trace.schema import Schema
@@ -21,7 +21,9 @@ from pgspec.trace.schema import Schema
 MOST_OBJECTS = 200_000
 MOST_STATES = 20_000
 
-_SOURCES = Path(__file__).parents[1] / "stepper"
+_SOURCES = sorted((Path(__file__).parents[1] / "stepper").glob("*.java"))
+# The answer is known, and follows once the trace has ended.
+_ENOUGH = b"{}\n"
 _NOISE = ("Parsing f", "Semantic p", "\tat ")
 _JAVA_OPTIONS = ["-XX:+UseSerialGC", "-Xms32m", "-Xmn16m"]
 # On compiled steps, Java's optimising compiler takes more time than it saves in a million events.
@@ -99,7 +101,8 @@ class Stepper:
     def answer(self) -> Answer:
         """End the trace, and wait for the verdict on it."""
         self._send(None)
-        return msgspec.json.decode(self._reply(), type=Answer)
+        reply = self._reply()
+        return msgspec.json.decode(self._reply() if reply == _ENOUGH else reply, type=Answer)
 
     def _reply(self) -> bytes:
         if not (line := self._replies.get()):
@@ -146,7 +149,7 @@ def started(schema: Schema, compiled: bool = True, check_steps: bool = False) ->
     # TLC insists on a NEXT, which the stepper never takes.
     config = ["INIT TraceInit", "NEXT TraceInit", *workspace.constant_lines(mapping.constants)]
     config += [f"INVARIANT {name}" for name in mapping.properties]
-    classes = _classes()
+    classes = jvm.compiled("stepper", "classes", _SOURCES, then=jvm.share_classes)
     with workspace.opened(mapping.module, definitions, config) as folder:
         log = folder / "stepper.log"
         options = [*_JAVA_OPTIONS, *jvm.shared_classes(), *([_QUICK_COMPILER] if compiled else [])]
@@ -154,14 +157,15 @@ def started(schema: Schema, compiled: bool = True, check_steps: bool = False) ->
         command += ["Stepper", workspace.ROOT_MODULE, "compiled" if compiled else "interpreter"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with (
-            log.open("wb") as errors,
+            log.open("ab", buffering=0) as errors,
             suppress(BrokenPipeError),  # from closing the pipe to a stepper that has died
             process.started(command, cwd=folder, stderr=errors, **pipes) as child,
         ):
             assert child.stdin and child.stdout
             _widen(child.stdin)
             replies: SimpleQueue[bytes] = SimpleQueue()
-            threading.Thread(target=_relay, args=(child.stdout, replies), daemon=True).start()
+            relay = (child.stdout, replies, errors)
+            threading.Thread(target=_relay, args=relay, daemon=True).start()
             yield Stepper(schema, child, replies, log)
 
 
@@ -171,23 +175,12 @@ def _widen(pipe: IO[bytes]) -> None:
         fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
-def _relay(lines: IO[bytes], replies: "SimpleQueue[bytes]") -> None:
-    with suppress(ValueError):  # the pipe was closed under us
+def _relay(lines: IO[bytes], replies: "SimpleQueue[bytes]", log: IO[bytes]) -> None:
+    with suppress(ValueError, OSError):  # a file was closed under us, or the disk is full
         for line in lines:
-            # The JVM itself prints warnings on standard output.
+            # The JVM itself prints warnings on standard output, and why it cannot start.
             if line.startswith(b"{"):
                 replies.put(line)
+            else:
+                log.write(line)
     replies.put(b"")
-
-
-def _classes() -> Path:
-    """The folder of the stepper's classes, compiled against the TLC in use."""
-    jar, sources = tla.jar(), sorted(_SOURCES.glob("*.java"))
-
-    def build(folder: Path) -> None:
-        quick = [f"-J{_QUICK_COMPILER}", "-J-XX:+UseSerialGC"]
-        process.output([tla.javac(), *quick, "--release", "11", "-cp", jar, "-d", folder, *sources])
-        jvm.share_classes()
-
-    inputs = [cache.sha256(jar), *map(cache.sha256, sources)]
-    return cache.entry("stepper", "classes", inputs, build)

@@ -11,8 +11,8 @@ import msgspec
 from pgspec import jobs
 from pgspec.errors import NoVerdict
 from pgspec.manifest import DEADLOCK
-from pgspec.model import check, tlc, workspace
-from pgspec.toolchain import cache, process, tla
+from pgspec.model import check, jvm, tlc, workspace
+from pgspec.toolchain import process
 
 SOURCES = sorted(Path(__file__).parent.glob("*.java"))
 
@@ -51,10 +51,10 @@ def safety(
         "-Xmn64m",
         "-XX:+ExitOnOutOfMemoryError",
     ]
-    trials = []
+    trials, unexpected = [], []
     with tlc.opened(problem) as folder, (folder / "log").open("w+", errors="replace") as log:
         (folder / "skipped").write_text("".join(f"{name}\n" for name in skipped), "utf-8")
-        java = workspace.java_command(folder, options, _compiled())
+        java = workspace.java_command(folder, options, jvm.compiled("java", "weakener", SOURCES))
         command = [*java, "Weakener", *map(str, arguments)]
         with process.started(command, cwd=folder, stdout=subprocess.PIPE, stderr=log) as child:
             for line in child.stdout or ():
@@ -63,12 +63,15 @@ def safety(
                     raise NoVerdict(
                         f"{run} has {fields[0]} states, but the manifest says {check.cost(run)}"
                     )
+                if kind not in ("model", "guard"):  # such as why Java cannot start
+                    unexpected.append(line.decode(errors="replace"))
                 if kind == "guard":
                     trials.append(_named(msgspec.convert(fields, Trial, strict=False), problem))
                     report(f"{len(trials)} guards tried")
             if status := child.wait():
                 log.seek(0)
                 said = [line for line in log if not line.startswith(("Parsing f", "Semantic p"))]
+                said += unexpected
                 raise NoVerdict(
                     f"cannot explore {run} (status {status}):\n{process.tail(''.join(said))}"
                 )
@@ -107,13 +110,3 @@ def _without(trial: Trial, source: str) -> str:
     padding = trial.last_column - len(start.rpartition("\n")[2])
     lines[first : last + 1] = [start + " " * padding + lines[last][trial.last_column :]]
     return "\n".join(lines)
-
-
-def _compiled() -> Path:
-    jar = tla.jar()
-
-    def build(folder: Path) -> None:
-        quick = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"]
-        process.output([tla.javac(), *quick, "--release", "11", "-cp", jar, "-d", folder, *SOURCES])
-
-    return cache.entry("java", "weakener", [*map(cache.sha256, [jar, *SOURCES])], build)
