@@ -3,6 +3,8 @@ import java.util.Arrays;
 /** A bound variable. Of two that are in scope together, the inner one has the higher slot. */
 final class Binder {
     final int slot;
+    /** TLC may take its values in another order, and so meet an error before the value that decides. */
+    boolean unordered;
     private int[] dependents = {};
 
     Binder(int slot) {

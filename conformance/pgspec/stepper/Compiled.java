@@ -9,6 +9,7 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 
 import tla2sany.semantic.OpDefNode;
+import tlc2.value.impl.ModelValue;
 import tlc2.value.impl.Value;
 
 /**
@@ -35,9 +36,9 @@ final class Compiled implements Engine {
         on = new Step[eventTypes];
     }
 
-    /** A set of variables must fit in a long. */
+    /** A set of variables must fit in a long. Model values with a type, such as `P_one`, have rules of their own. */
     static boolean canRun(TraceSpec spec) {
-        return spec.variables.length <= Long.SIZE;
+        return spec.variables.length <= Long.SIZE && Arrays.stream(ModelValue.mvs).allMatch(value -> value.type == 0);
     }
 
     private Invariant[] predicates(List<TraceSpec.Predicate> all) {
@@ -51,7 +52,7 @@ final class Compiled implements Engine {
 
     @Override
     public List<Object[]> initialStates() {
-        return converted(interpreter.initialStates(), value -> TlcValues.fromTlc((Value) value));
+        return converted(interpreter.initialStates(), Compiled::ours);
     }
 
     @Override
@@ -70,7 +71,7 @@ final class Compiled implements Engine {
         if (!next.isEmpty()) {
             handOver(type.on.getName() + ": " + why);
         }
-        return converted(next, value -> TlcValues.fromTlc((Value) value));
+        return converted(next, Compiled::ours);
     }
 
     private List<Object[]> compiledStep(EventType type, Fn event, List<Object[]> states) {
@@ -146,6 +147,15 @@ final class Compiled implements Engine {
         Map<String, Long> taken = new LinkedHashMap<>(handedOver);
         handedOver.clear();
         return taken;
+    }
+
+    /** A value whose parts we refuse to compare stays TLC's, and any step that looks into it is left to TLC. */
+    private static Object ours(Object value) {
+        try {
+            return TlcValues.fromTlc((Value) value);
+        } catch (ClassCastException incomparable) {
+            return value;
+        }
     }
 
     private static List<Object[]> converted(List<Object[]> states, UnaryOperator<Object> convert) {

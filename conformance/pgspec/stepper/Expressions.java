@@ -1,6 +1,7 @@
 import java.util.Arrays;
 import java.util.IdentityHashMap;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.function.IntBinaryOperator;
 
 import tlc2.value.impl.Value;
@@ -101,16 +102,21 @@ final class Expressions {
                 long variables = (Long) term.data;
                 return f -> kept(variables, f);
             }
+            case IS_TUPLE: {
+                Expr a = expr(args[0]);
+                int length = (Integer) term.data;
+                return f -> a.function(f).isTuple(length);
+            }
             case FORALL:
             case EXISTS:
-                return loops.quantifier(term);
+                return loops.quantifier(term, test(term.body()), term.binder().unordered);
             default:
                 Expr a = expr(term);
                 return f -> (Boolean) a.eval(f);
         }
     }
 
-    private static Test junction(Test[] parts, boolean decisive) {
+    static Test junction(Test[] parts, boolean decisive) {
         return f -> {
             for (Test part : parts) {
                 if (part.holds(f) == decisive) {
@@ -140,21 +146,25 @@ final class Expressions {
     }
 
     private Expr value(Term term) {
+        if (term.data == Terms.IMPLICATION) {
+            return test(term)::holds;
+        }
         switch (term.op) {
             case AND: case OR: case NOT: case EQUAL: case LESS: case AT_MOST:
-            case IN: case IN_DOMAIN: case KEEP: case FORALL: case EXISTS:
+            case IN: case IN_DOMAIN: case KEEP: case IS_TUPLE: case FORALL: case EXISTS:
                 Test test = test(term);
                 return f -> test.holds(f);
             case CHOOSE: case FILTER: case IMAGE: case FUNCTION: case SELECT:
                 return loops.value(term);
             case CALL:
-                return call(term);
+                return call(term, this::expr);
             default:
                 return strict(term, exprs(term.args));
         }
     }
 
-    private Expr call(Term term) {
+    /** The operator's body is compiled when it is first reached. */
+    Expr call(Term term, Function<Term, Expr> compiler) {
         Term.Routine routine = (Term.Routine) term.data;
         Expr[] arguments = exprs(Arrays.copyOf(term.args, routine.parameters.length));
         Expr[] body = new Expr[1];
@@ -163,7 +173,7 @@ final class Expressions {
             for (int i = 0; i < arguments.length; i++) {
                 routine.parameters[i].bind(inner, arguments[i].eval(f));
             }
-            return (body[0] != null ? body[0] : (body[0] = expr(routine.body))).eval(inner);
+            return (body[0] != null ? body[0] : (body[0] = compiler.apply(routine.body))).eval(inner);
         };
     }
 
@@ -176,7 +186,9 @@ final class Expressions {
             case FOREIGN: return f -> TlcValues.fromTlc((Value) data);
             case VARIABLE: return f -> f.state[index];
             case NEXT: return f -> next(index, f);
-            case PRIMED: return a;
+            case OPAQUE: return a;
+            case DEFINED: return f -> defined(args, f);
+            case COMPARABLE: return f -> comparable(all(args, f));
             case BOUND: return f -> f.slots[index];
             case SHARED: return f -> f.slots[index] != null ? f.slots[index] : (f.slots[index] = a.eval(f));
             case IF:
@@ -203,7 +215,8 @@ final class Expressions {
             case MAPLET: return f -> new Fn.Table(Tree.single(a.eval(f), b.eval(f)));
             case MERGE: return f -> new Fn.Table(a.function(f).entries().union(b.function(f).entries()));
             case EXCEPT: return except(term.binder(), a, b, c);
-            case LENGTH: return f -> a.function(f).elements().length;
+            case LENGTH: return f -> a.function(f).length();
+            case HEAD: return f -> a.function(f).head();
             case CONCAT: return f -> concatenation(a.function(f).elements(), b.function(f).elements());
             case SUBSEQ: return f -> part(a.function(f).elements(), b.number(f), c.number(f));
             default:
@@ -211,6 +224,22 @@ final class Expressions {
                     throw new Undecided((String) data);
                 };
         }
+    }
+
+    private static boolean defined(Expr[] exprs, Frame frame) {
+        for (Expr expr : exprs) {
+            expr.eval(frame);
+        }
+        return true;
+    }
+
+    private static boolean comparable(Object[] sets) {
+        for (int i = 1; i < sets.length; i++) {
+            for (int j = 0; j < i; j++) {
+                ((Tree) sets[i]).requireComparable((Tree) sets[j]);
+            }
+        }
+        return true;
     }
 
     /** Most applications select a field of an event or of a bound record. */
@@ -231,6 +260,9 @@ final class Expressions {
             Fn before = function.function(f);
             Object key = argument.eval(f);
             Object was = before.get(key);
+            if (was == null && !before.couldHave(key)) {
+                throw new Undecided("EXCEPT has a key of the wrong kind");
+            }
             Object now = was == null ? null : replacement.eval(old.bind(f, was));
             return now == was ? before : before.with(key, now);
         };

@@ -2,12 +2,18 @@ import java.util.Arrays;
 
 import util.UniqueString;
 
-/** A function. Which of the three forms it has shows only in its speed. */
+/** A function. Which of the three classes it has shows only in its speed. */
 abstract class Fn implements Comparable<Fn> {
     /** Up to this size, copying an array beats copying a path of a tree. */
     static final int SMALL = 16;
 
+    /** To TLC it is neither a tuple nor a record, which have errors of their own, whatever its domain. */
+    final boolean general;
     private int hash;
+
+    private Fn(boolean general) {
+        this.general = general;
+    }
 
     abstract int size();
 
@@ -23,13 +29,13 @@ abstract class Fn implements Comparable<Fn> {
     abstract Fn with(Object key, Object value);
 
     /** The keys are in order and distinct. It keeps both arrays. */
-    static Fn of(Object[] keys, Object[] values) {
+    static Fn of(Object[] keys, Object[] values, boolean general) {
         int n = keys.length;
         if (n == 0 || (keys[0].equals(1) && keys[n - 1].equals(n))) {
-            return new Seq(values);
+            return new Seq(values, general);
         }
         boolean named = keys[0] instanceof UniqueString && keys[n - 1] instanceof UniqueString;
-        return named && n <= SMALL ? new Rec(keys, values) : new Table(Tree.sorted(keys, values, 0, n));
+        return named && (n <= SMALL || !general) ? new Rec(keys, values, general) : new Table(Tree.sorted(keys, values, 0, n));
     }
 
     final Object apply(Object key) {
@@ -52,16 +58,54 @@ abstract class Fn implements Comparable<Fn> {
         return values;
     }
 
-    /** The elements, if this is a sequence. The caller must not change them. */
-    Object[] elements() {
+    /** The size, if this is a sequence. */
+    int length() {
         if (size() > 0 && !(keyAt(0).equals(1) && keyAt(size() - 1).equals(size()))) {
             throw new Undecided("a function is used as a sequence");
         }
+        return size();
+    }
+
+    final Object head() {
+        if (length() == 0) {
+            throw new Undecided("an empty sequence has no head");
+        }
+        return valueAt(0);
+    }
+
+    /** The elements, if this is a sequence. The caller must not change them. */
+    Object[] elements() {
+        length();
         return values();
     }
 
+    final boolean isTuple(int length) {
+        return this instanceof Seq && !general && size() == length;
+    }
+
+    /** Whether TLC lets EXCEPT look for this key. */
+    final boolean couldHave(Object key) {
+        return general || (this instanceof Seq ? key instanceof Integer : key instanceof UniqueString);
+    }
+
+    /** TLC compares a record only with a function on strings, even if their sizes differ. */
+    private int compareSizes(Fn other) {
+        if (getClass() != other.getClass() && (isRecord() ? !other.isOnStrings() : other.isRecord() && !isOnStrings())) {
+            throw new ClassCastException("a record is compared with another kind of function");
+        }
+        return size() - other.size();
+    }
+
+    private boolean isRecord() {
+        return this instanceof Rec && !general;
+    }
+
+    private boolean isOnStrings() {
+        return size() == 0 || keyAt(0) instanceof UniqueString;
+    }
+
     boolean equalTo(Fn other) {
-        if (this == other || size() != other.size()) {
+        if (this == other || compareSizes(other) != 0) {
             return this == other;
         }
         for (int i = 0; i < size(); i++) {
@@ -74,7 +118,7 @@ abstract class Fn implements Comparable<Fn> {
 
     @Override
     public int compareTo(Fn other) {
-        int order = size() - other.size();
+        int order = compareSizes(other);
         for (int i = 0; order == 0 && i < size(); i++) {
             order = Values.compare(keyAt(i), other.keyAt(i));
             order = order != 0 ? order : Values.compare(valueAt(i), other.valueAt(i));
@@ -84,7 +128,11 @@ abstract class Fn implements Comparable<Fn> {
 
     @Override
     public final boolean equals(Object other) {
-        return other instanceof Fn && equalTo((Fn) other);
+        try {
+            return other instanceof Fn && equalTo((Fn) other);
+        } catch (ClassCastException incomparable) {
+            return false;
+        }
     }
 
     /** Of the first values only, so that it stays cheap. */
@@ -105,6 +153,11 @@ abstract class Fn implements Comparable<Fn> {
         private final Object[] elements;
 
         Seq(Object[] elements) {
+            this(elements, false);
+        }
+
+        private Seq(Object[] elements, boolean general) {
+            super(general);
             this.elements = elements;
         }
 
@@ -133,7 +186,12 @@ abstract class Fn implements Comparable<Fn> {
         Fn with(Object key, Object value) {
             Object[] changed = elements.clone();
             changed[(Integer) key - 1] = value;
-            return new Seq(changed);
+            return new Seq(changed, general);
+        }
+
+        @Override
+        int length() {
+            return elements.length;
         }
 
         @Override
@@ -148,6 +206,11 @@ abstract class Fn implements Comparable<Fn> {
         private final Object[] fields;
 
         Rec(Object[] names, Object[] fields) {
+            this(names, fields, false);
+        }
+
+        private Rec(Object[] names, Object[] fields, boolean general) {
+            super(general);
             this.names = names;
             this.fields = fields;
         }
@@ -188,7 +251,7 @@ abstract class Fn implements Comparable<Fn> {
         Fn with(Object key, Object value) {
             Object[] changed = fields.clone();
             changed[rankOf(key)] = value;
-            return new Rec(names, changed);
+            return new Rec(names, changed, general);
         }
     }
 
@@ -197,6 +260,7 @@ abstract class Fn implements Comparable<Fn> {
         private final Tree entries;
 
         Table(Tree entries) {
+            super(true);
             this.entries = entries;
         }
 
@@ -236,7 +300,7 @@ abstract class Fn implements Comparable<Fn> {
                 return super.equalTo(other);
             }
             Tree theirs = other.entries();
-            return entries.size == theirs.size && entries.differences(theirs, true).isEmpty();
+            return entries.size == theirs.size && entries.differences(theirs, Values::equal).isEmpty();
         }
     }
 }

@@ -175,9 +175,10 @@ final class Invariant {
                 }
                 Object before = input.value.eval(was), after = input.value.eval(now);
                 if (input.lookup == Term.Op.IN) {
-                    keys.addAll(((Tree) after).differences((Tree) before, false));
+                    keys.addAll(((Tree) after).differences((Tree) before, null));
                 } else if (input.lookup != null && before != after) {
-                    keys.addAll(((Fn) after).entries().differences(((Fn) before).entries(), input.lookup == Term.Op.APPLY));
+                    keys.addAll(((Fn) after).entries()
+                            .differences(((Fn) before).entries(), input.lookup == Term.Op.APPLY ? Values::same : null));
                 } else if (!Values.same(before, after)) {
                     return null;
                 }

@@ -13,20 +13,19 @@ final class Loops {
         this.code = code;
     }
 
-    Expressions.Test quantifier(Term term) {
+    /** If `exhaustive`, it goes on past the element that decides, in case another has no value. */
+    Expressions.Test quantifier(Term term, Expressions.Test body, boolean exhaustive) {
         boolean exists = term.op == Term.Op.EXISTS;
         Binder x = term.binder();
-        Expressions.Test body = code.test(term.body());
         Term bound = term.args[0].bare();
         if (bound.op == Term.Op.RANGE) {
             Expressions.Expr low = code.expr(bound.args[0]), high = code.expr(bound.args[1]);
             return f -> {
-                for (long i = low.number(f), last = high.number(f); i <= last; i++) {
-                    if (body.holds(x.bind(f, (int) i)) == exists) {
-                        return exists;
-                    }
+                boolean decided = false;
+                for (long i = low.number(f), last = high.number(f); i <= last && (exhaustive || !decided); i++) {
+                    decided |= body.holds(x.bind(f, (int) i)) == exists;
                 }
-                return !exists;
+                return decided == exists;
             };
         }
         Expressions.Expr set = code.expr(term.args[0]);
@@ -35,20 +34,23 @@ final class Loops {
             Tree elements = (Tree) set.eval(f);
             List<int[]> runs = runs(elements, limits, f);
             if (runs == null) {
-                return any(elements, x, body, exists, f) == exists;
+                return any(elements, x, body, exists, exhaustive, f) == exists;
             }
-            return runs.stream().anyMatch(run -> body.holds(x.bind(f, run[0])) == exists) == exists;
+            boolean decided = false;
+            for (int i = 0; i < runs.size() && (exhaustive || !decided); i++) {
+                decided |= body.holds(x.bind(f, runs.get(i)[0])) == exists;
+            }
+            return decided == exists;
         };
     }
 
-    private static boolean any(Tree set, Binder x, Expressions.Test body, boolean wanted, Frame frame) {
-        for (Tree node = set; node != Tree.EMPTY; node = node.right) {
-            if ((node.left != Tree.EMPTY && any(node.left, x, body, wanted, frame))
-                    || body.holds(x.bind(frame, node.key)) == wanted) {
-                return true;
-            }
+    private static boolean any(Tree set, Binder x, Expressions.Test body, boolean wanted, boolean exhaustive, Frame frame) {
+        boolean found = false;
+        for (Tree node = set; node != Tree.EMPTY && (exhaustive || !found); node = node.right) {
+            found |= node.left != Tree.EMPTY && any(node.left, x, body, wanted, exhaustive, frame);
+            found |= (exhaustive || !found) && body.holds(x.bind(frame, node.key)) == wanted;
         }
-        return false;
+        return found;
     }
 
     Expressions.Expr value(Term term) {
@@ -68,9 +70,13 @@ final class Loops {
         }
         if (term.op == Term.Op.CHOOSE) {
             return f -> {
-                Object chosen = source.set(f).first(each -> body.holds(x.bind(f, each)));
+                Tree set = source.set(f);
+                Object chosen = set.first(each -> body.holds(x.bind(f, each)));
                 if (chosen == null) {
                     throw new Undecided("CHOOSE finds nothing");
+                }
+                if (!TlcValues.SAME_ORDER && !Values.isScalar(chosen) && set.filter(each -> body.holds(x.bind(f, each))).size > 1) {
+                    throw new Undecided("CHOOSE depends on how this version of TLC orders functions");
                 }
                 return chosen;
             };
@@ -154,7 +160,7 @@ final class Loops {
             Tree entries = original == null || set.size <= Fn.SMALL ? null : unexceptional(set, original, exceptions, f);
             if (entries == null) {
                 Object[] keys = set.keys();
-                return Fn.of(keys, mapped(keys, x, body, f));
+                return Fn.of(keys, mapped(keys, x, body, f), true);
             }
             for (Object key : set.minus(entries).keys()) {
                 entries = entries.union(Tree.single(key, body.eval(x.bind(f, key))));
@@ -182,7 +188,8 @@ final class Loops {
         if (bare.op == Term.Op.APPLY && bare.args[1].is(function.binder())) {
             return bare.opposite(function.binder());
         }
-        Boolean usually = bare.op == Term.Op.IF ? usually(bare.args[0].bare(), function, unusual) : null;
+        boolean choice = bare.op == Term.Op.IF && bare.data != Terms.IMPLICATION;
+        Boolean usually = choice ? usually(bare.args[0].bare(), function, unusual) : null;
         return usually == null ? null : copied(bare.args[usually ? 1 : 2], function, unusual);
     }
 
@@ -198,6 +205,8 @@ final class Loops {
             case IN_DOMAIN:
                 return element && unusual.add(
                         Term.of(Term.Op.DIFFERENCE, function.args[0], Term.of(Term.Op.DOMAIN, other))) ? true : null;
+            case DEFINED:
+                return isEvaluated(condition, function, unusual) ? true : null;
             case NOT:
                 Boolean inner = usually(condition.args[0].bare(), function, unusual);
                 return inner == null ? null : Boolean.valueOf(!inner);
@@ -210,11 +219,20 @@ final class Loops {
                     if (decisive.equals(value)) {
                         return decisive;
                     }
+                    if (value == null && !isEvaluated(part, function, unusual)) {
+                        return null;
+                    }
                     known &= value != null;
                 }
                 return known ? Boolean.valueOf(!decisive) : null;
             default:
                 return null;
         }
+    }
+
+    /** Has a condition evaluated along with `unusual`, if once will do for every x. TLC does not skip it. */
+    private static boolean isEvaluated(Term condition, Term function, List<Term> unusual) {
+        Term none = Term.constant(Tree.EMPTY);
+        return condition.outside(function.binder()) && unusual.add(Term.of(Term.Op.IF, condition, none, none));
     }
 }

@@ -13,6 +13,9 @@ final class Step {
     }
 
     private final Expressions code = new Expressions();
+    private final Guards guards = new Guards(code);
+    /** A bit for each variable. */
+    private final long all;
     private final Binder parameter;
     private final int slots;
     private final Rest whole;
@@ -20,7 +23,7 @@ final class Step {
     Step(Translator action, int variables) {
         parameter = action.parameter;
         slots = action.terms.slots;
-        long all = -1L >>> Long.SIZE - variables;
+        all = -1L >>> Long.SIZE - variables;
         whole = compile(action.term, f -> {
             if (f.determined != all) {
                 throw new Undecided("a step leaves a variable undetermined");
@@ -81,7 +84,8 @@ final class Step {
     }
 
     private Rest guard(Term term, Rest rest) {
-        Expressions.Test test = code.test(term);
+        Expressions.Test plain = code.test(term), search = Guards.branches(term) ? guards.test(term) : null;
+        Expressions.Test test = search == null ? plain : f -> (f.determined == all ? plain : search).holds(f);
         return f -> {
             if (test.holds(f)) {
                 rest.run(f);

@@ -16,10 +16,10 @@ import util.ToolIO;
  *
  * <p>Then, for each trace: the arguments of Moments, its batches, and a nil. A batch is four arrays,
  * of lines of the file, line numbers, type numbers and events. The answer is a line of JSON,
- * written as soon as it is known.
+ * written after the nil. If it is known earlier, the line `{}` says that no more batches are needed.
+ * Nothing is sent while a reply is due.
  */
 public final class Stepper {
-    private final Wire in = new Wire(System.in);
     private final PrintStream out;
     private final TraceSpec spec;
     private final int mostObjects;
@@ -30,6 +30,7 @@ public final class Stepper {
 
     private Stepper(String module, boolean compile, PrintStream out) throws IOException {
         this.out = out;
+        Wire in = new Wire(System.in);
         spec = new TraceSpec(module, in.stringsOrNil());
         String sliceBy = in.stringOrNil();
         mostObjects = in.integer();
@@ -47,7 +48,7 @@ public final class Stepper {
         out.println(Wire.json(actions));
     }
 
-    private void runTrace() throws IOException {
+    private void runTrace(Wire in) throws IOException {
         int[] wanted = in.integers();
         String focus = in.stringOrNil();
         String[] objects = in.stringsOrNil();
@@ -65,13 +66,11 @@ public final class Stepper {
             for (int i = 0; i < count; i++) {
                 Run.Event event = types[typeNumbers[i]].read(in, lineNumbers[i], lines[i]);
                 if (answer == null && (answer = run.consume(event)) != null) {
-                    out.println(Wire.json(answer));
+                    out.println("{}");
                 }
             }
         }
-        if (answer == null) {
-            out.println(Wire.json(run.accepted()));
-        }
+        out.println(Wire.json(answer == null ? run.accepted() : answer));
     }
 
     /** The arguments are the root module, which is in the working folder with its config, and the engine. */
@@ -81,8 +80,11 @@ public final class Stepper {
         ToolIO.out = System.err;
 
         Stepper stepper = new Stepper(arguments[0], arguments[1].equals("compiled"), out);
-        while (stepper.in.hasMore()) {
-            stepper.runTrace();
+        Strings strings = new Strings();
+        // A Wire remembers strings too, so each trace has its own.
+        for (Wire in; (in = new Wire(System.in)).hasMore();) {
+            strings.reset();
+            stepper.runTrace(in);
         }
     }
 }

@@ -11,8 +11,14 @@ final class Term {
         UNCOVERED, UNDEFINED,
         /** `data` is a variable's number, or for KEEP a mask of variables that are UNCHANGED. */
         VARIABLE, NEXT, KEEP,
-        /** A primed expression: it reads the next state, but cannot determine it. */
-        PRIMED,
+        /** Its argument, in a place where TLC does not look for a variable to determine. */
+        OPAQUE,
+        /** True, unless an argument has no value. It stands for work that TLC does and a short cut leaves out. */
+        DEFINED,
+        /** True, unless two of these sets have elements that TLC refuses to compare. */
+        COMPARABLE,
+        /** Whether its argument is a tuple of the length `data`. */
+        IS_TUPLE,
         /** Evaluated once for each binding of its free variables, and kept in the slot `data`. */
         SHARED,
         /** `data` is the Binder. */
@@ -25,7 +31,7 @@ final class Term {
         PLUS, MINUS, TIMES, DIV, MOD,
         SET, RANGE, UNION, INTERSECTION, DIFFERENCE, FLATTEN, POWERSET, PRODUCT, CARDINALITY,
         /** For RECORD, `data` is the names, in order. */
-        RECORD, TUPLE, APPLY, DOMAIN, MAPLET, MERGE, LENGTH, CONCAT, SUBSEQ,
+        RECORD, TUPLE, APPLY, DOMAIN, MAPLET, MERGE, LENGTH, HEAD, CONCAT, SUBSEQ,
     }
 
     /** A RECURSIVE operator. */

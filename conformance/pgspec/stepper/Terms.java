@@ -1,9 +1,15 @@
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.List;
 
 /** Builds the terms of one formula, and allots the slots of its frames. */
 final class Terms {
     static final Term TRUE = Term.constant(true);
+    /** The `data` of a disjunction that the spec wrote as a test of membership. */
+    static final Object MEMBERSHIP = new Object();
+    /** The `data` of an IF that the spec wrote with `=>`, whose value must be a Boolean. */
+    static final Object IMPLICATION = new Object();
 
     int slots;
 
@@ -32,23 +38,31 @@ final class Terms {
 
     /** Membership, without building the set where its form allows. */
     Term member(Term element, Term set) {
-        Term x = shared(element);
+        List<Term> checks = new ArrayList<>();
+        Term form = set.bare();
+        if (form.op == Term.Op.DOMAIN || !isTakenApart(form)) {
+            return within(shared(element), set);
+        }
+        Term test = within(shared(element), checked(set, checks));
+        return checks.isEmpty() ? test : Term.of(Term.Op.AND, defined(checks), test);
+    }
+
+    private Term within(Term x, Term set) {
         Term[] parts = set.bare().args;
-        switch (set.bare().op) {
+        switch (isTakenApart(set.bare()) ? set.bare().op : Term.Op.IN) {
             case RANGE:
-                return Term.of(Term.Op.AND,
-                        Term.of(Term.Op.AT_MOST, shared(parts[0]), x), Term.of(Term.Op.AT_MOST, x, shared(parts[1])));
+                return Term.of(Term.Op.AND, Term.of(Term.Op.AT_MOST, parts[0], x), Term.of(Term.Op.AT_MOST, x, parts[1]));
             case SET:
-                return Term.of(Term.Op.OR,
-                        Arrays.stream(parts).map(each -> Term.of(Term.Op.EQUAL, x, shared(each))).toArray(Term[]::new));
+                return new Term(Term.Op.OR, MEMBERSHIP,
+                        Arrays.stream(parts).map(each -> Term.of(Term.Op.EQUAL, x, each)).toArray(Term[]::new));
             case UNION:
-                return Term.of(Term.Op.OR, member(x, parts[0]), member(x, parts[1]));
+                return new Term(Term.Op.OR, MEMBERSHIP, within(x, parts[0]), within(x, parts[1]));
             case INTERSECTION:
-                return Term.of(Term.Op.AND, member(x, parts[0]), member(x, parts[1]));
+                return Term.of(Term.Op.AND, within(x, parts[0]), within(x, parts[1]));
             case DIFFERENCE:
-                return Term.of(Term.Op.AND, member(x, parts[0]), not(member(x, parts[1])));
+                return Term.of(Term.Op.AND, within(x, parts[0]), not(within(x, parts[1])));
             case POWERSET:
-                return subset(x, parts[0]);
+                return allWithin(x, parts[0]);
             case DOMAIN:
                 return Term.of(Term.Op.IN_DOMAIN, x, shared(parts[0]));
             default:
@@ -56,17 +70,101 @@ final class Terms {
         }
     }
 
-    Term subset(Term part, Term whole) {
+    private static boolean isTakenApart(Term set) {
+        switch (set.op) {
+            case RANGE: case UNION: case INTERSECTION: case DIFFERENCE: case POWERSET: case DOMAIN: return true;
+            default: return set.op == Term.Op.SET && set.args.length > 0;
+        }
+    }
+
+    private Term allWithin(Term part, Term whole) {
         Binder x = binder();
-        return new Term(Term.Op.FORALL, x, part, member(bound(x), whole));
+        x.unordered = isLazy(part);
+        return new Term(Term.Op.FORALL, x, part, within(bound(x), whole));
+    }
+
+    /** The same set with its operands shared. It adds `checks` that fail if TLC could not build it. */
+    private Term checked(Term set, List<Term> checks) {
+        List<Term> operands = new ArrayList<>();
+        Term same = checked(set, checks, operands);
+        if (operands.size() > 1) {
+            checks.add(Term.of(Term.Op.COMPARABLE, operands.toArray(new Term[0])));
+        }
+        return same;
+    }
+
+    /** `operands` gets the sets whose elements TLC compares with each other, or samples of them. */
+    private Term checked(Term set, List<Term> checks, List<Term> operands) {
+        Term form = set.bare();
+        if (form.op == Term.Op.FOREIGN) {
+            return form;
+        }
+        if (!isTakenApart(form)) {
+            operands.add(evaluated(set, checks));
+            return operands.get(operands.size() - 1);
+        }
+        switch (form.op) {
+            case UNION: case INTERSECTION: case DIFFERENCE:
+                return Term.of(form.op, checked(form.args[0], checks, operands), checked(form.args[1], checks, operands));
+            case POWERSET:
+                return Term.of(form.op, checked(form.args[0], checks));
+            case RANGE:
+                Term[] bounds = {shared(form.args[0]), shared(form.args[1])};
+                if (!Arrays.stream(bounds).allMatch(each -> each.op == Term.Op.CONSTANT && each.data instanceof Integer)) {
+                    checks.add(Term.of(Term.Op.AT_MOST, bounds));
+                }
+                operands.add(Term.constant(Tree.single(0, null)));
+                return Term.of(form.op, bounds);
+            case DOMAIN:
+                Term domain = Term.of(form.op, shared(form.args[0]));
+                checks.add(domain);
+                operands.add(domain);
+                return domain;
+            default:
+                Term listed = Term.of(form.op, Arrays.stream(form.args).map(each -> evaluated(each, checks)).toArray(Term[]::new));
+                operands.add(listed);
+                return listed;
+        }
+    }
+
+    /** The term, shared. Unless it has a value for certain, it is added to `checks`. */
+    Term evaluated(Term term, List<Term> checks) {
+        Term same = shared(term);
+        if (term.op != Term.Op.CONSTANT && term.op != Term.Op.VARIABLE && term.op != Term.Op.BOUND) {
+            checks.add(same);
+        }
+        return same;
+    }
+
+    private Term defined(List<Term> checks) {
+        return shared(Term.of(Term.Op.DEFINED, checks.toArray(new Term[0])));
+    }
+
+    /** The term, which has no value unless each of the `checks` has one. */
+    Term after(List<Term> checks, Term term) {
+        return checks.isEmpty() ? term : Term.of(Term.Op.IF, defined(checks), term, TRUE);
+    }
+
+    /** Whether TLC may go through a set that it has not built, and so not in sorted order. */
+    static boolean isLazy(Term set) {
+        return set.op == Term.Op.PRODUCT || set.op == Term.Op.POWERSET || set.op == Term.Op.FLATTEN
+                || set.op == Term.Op.FOREIGN || Arrays.stream(set.args).anyMatch(Terms::isLazy);
+    }
+
+    Term subset(Term part, Term whole) {
+        List<Term> checks = new ArrayList<>();
+        Term test = allWithin(part, checked(whole, checks));
+        return checks.isEmpty() ? test : Term.of(Term.Op.AND, defined(checks), test);
     }
 
     /** The intersection if `common`, or else the difference. A range may be far too large to build. */
     Term sifted(Term set, Term other, boolean common) {
         if (isImplicit(other)) {
+            List<Term> checks = new ArrayList<>();
+            Term same = checked(other, checks);
             Binder x = binder();
-            Term inOther = member(bound(x), other);
-            return new Term(Term.Op.FILTER, x, set, common ? inOther : not(inOther));
+            Term inOther = within(bound(x), same);
+            return after(checks, new Term(Term.Op.FILTER, x, set, common ? inOther : not(inOther)));
         }
         if (common && isImplicit(set)) {
             return sifted(other, set, true);

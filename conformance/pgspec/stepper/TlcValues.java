@@ -14,7 +14,14 @@ import util.UniqueString;
 
 /** Converts between TLC's values and those of compiled steps. */
 final class TlcValues {
+    /** Whether TLC orders functions as Fn does. Later versions compare the whole domains first. */
+    static final boolean SAME_ORDER = sample(1, 3).compareTo(sample(2, 2)) < 0;
+
     private TlcValues() {}
+
+    private static Value sample(int firstValue, int secondKey) {
+        return new FcnRcdValue(allToTlc(new Object[] {1, secondKey}), allToTlc(new Object[] {firstValue, 0}), false);
+    }
 
     /** One of TLC's own values is returned as it is. */
     static Value toTlc(Object value) {
@@ -35,12 +42,12 @@ final class TlcValues {
         }
         Fn function = (Fn) value;
         Value[] values = allToTlc(function.values());
-        if (function instanceof Fn.Seq || values.length == 0) {
+        if (function instanceof Fn.Seq && !function.general) {
             return new TupleValue(values);
         }
         Object[] keys = new Object[values.length];
         Arrays.setAll(keys, function::keyAt);
-        return function instanceof Fn.Rec
+        return !function.general
                 ? new RecordValue(Arrays.copyOf(keys, keys.length, UniqueString[].class), values, false).normalize()
                 : new FcnRcdValue(allToTlc(keys), values, false).normalize();
     }
@@ -77,7 +84,8 @@ final class TlcValues {
         for (int i = 0; i < keys.length; i++) {
             entries = entries.union(Tree.single(keys[i], values[i]));
         }
-        return Fn.of(entries.keys(), new Fn.Table(entries).values());
+        boolean general = !(value instanceof TupleValue || value instanceof RecordValue);
+        return Fn.of(entries.keys(), new Fn.Table(entries).values(), general);
     }
 
     private static Object[] allFromTlc(Value[] values) {

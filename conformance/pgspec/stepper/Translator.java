@@ -119,7 +119,7 @@ final class Translator implements ToolGlobals {
             return (Term) scope.lookup(AT);
         }
         if (node instanceof LabelNode) {
-            return term(((LabelNode) node).getBody(), scope);
+            return opaque(term(((LabelNode) node).getBody(), scope));
         }
         if (node instanceof LetInNode) {
             return let((LetInNode) node, scope);
@@ -129,7 +129,8 @@ final class Translator implements ToolGlobals {
             for (Subst substitution : ((SubstInNode) node).getSubsts()) {
                 inner = inner.with(substitution.getOp(), new Argument(substitution.getExpr(), scope));
             }
-            return term(((SubstInNode) node).getBody(), inner);
+            Term body = term(((SubstInNode) node).getBody(), inner);
+            return body.bare().op == Term.Op.TUPLE ? opaque(body) : body;
         }
         return uncovered(node);
     }
@@ -155,7 +156,12 @@ final class Translator implements ToolGlobals {
         for (Argument definition : definitions) {
             definition.scope = scope;
         }
-        return term(node.getBody(), scope);
+        return opaque(term(node.getBody(), scope));
+    }
+
+    /** TLC determines a variable that is named outright or through names, but not one that is computed. */
+    private static Term opaque(Term term) {
+        return term.op == Term.Op.NEXT || variablesIn(term) != null ? Term.of(Term.Op.OPAQUE, term) : term;
     }
 
     private static Object[] arguments(ExprOrOpArgNode[] nodes, Scope scope) {
@@ -216,7 +222,8 @@ final class Translator implements ToolGlobals {
         for (int i = 0; i < arguments.length; i++) {
             scope = scope.with(definition.getParams()[i], arguments[i]);
         }
-        return term(definition.getBody(), scope);
+        Term body = term(definition.getBody(), scope);
+        return arguments.length == 0 ? body : opaque(body);
     }
 
     private Term routine(OpDefNode definition, Scope scope, Object[] arguments, SemanticNode where) {
@@ -281,7 +288,7 @@ final class Translator implements ToolGlobals {
             case "..": return Term.of(Term.Op.RANGE, a);
             case "Cardinality": return Term.of(Term.Op.CARDINALITY, a);
             case "Len": return Term.of(Term.Op.LENGTH, a);
-            case "Head": return Term.of(Term.Op.APPLY, a[0], Term.constant(1));
+            case "Head": return Term.of(Term.Op.HEAD, a);
             case "Tail":
                 Term sequence = terms.shared(a[0]);
                 Term length = Term.of(Term.Op.LENGTH, sequence);
@@ -294,7 +301,7 @@ final class Translator implements ToolGlobals {
             case "@@": return Term.of(Term.Op.MERGE, a);
             case "Nat":
             case "Int": return constant((Value) spec.tool.eval(where, Context.Empty, TLCState.Empty));
-            case "TLCEval": return a[0];
+            case "TLCEval": return a[0].primed ? Term.of(Term.Op.OPAQUE, a) : opaque(a[0]);
             default: return uncovered(where);
         }
     }
@@ -335,7 +342,7 @@ final class Translator implements ToolGlobals {
             case OPCODE_dl:
             case OPCODE_lor: return Term.of(Term.Op.OR, a);
             case OPCODE_lnot: return Terms.not(a[0]);
-            case OPCODE_implies: return Term.of(Term.Op.IF, a[0], a[1], Terms.TRUE);
+            case OPCODE_implies: return new Term(Term.Op.IF, Terms.IMPLICATION, a[0], a[1], Terms.TRUE);
             case OPCODE_equiv: return Term.of(Term.Op.EQUAL, Terms.not(a[0]), Terms.not(a[1]));
             case OPCODE_ite: return Term.of(Term.Op.IF, a);
             case OPCODE_eq: return Term.of(Term.Op.EQUAL, a);
@@ -371,6 +378,11 @@ final class Translator implements ToolGlobals {
             }
             return scope;
         }
+
+        /** The body, which has no value unless the variable's is of the form that was written. */
+        Term requiring(Term value, Term body, SemanticNode where) {
+            return tuple ? Term.of(Term.Op.IF, new Term(Term.Op.IS_TUPLE, names.length, value), body, undefined(where)) : body;
+        }
     }
 
     private static Term component(Term tuple, int rank) {
@@ -395,49 +407,69 @@ final class Translator implements ToolGlobals {
     }
 
     private Term quantified(Term.Op op, OpApplNode call, Scope scope) {
-        return nested(op, bounds(call, scope), call.getArgs()[0], scope);
+        List<Bound> bounds = bounds(call, scope);
+        // TLC evaluates every set, even if the first is empty.
+        List<Term> checks = new ArrayList<>();
+        for (Bound later : bounds.subList(1, bounds.size())) {
+            Term form = later.set.bare();
+            if (form != bounds.get(0).set.bare()) {
+                checks.add(form.op == Term.Op.RANGE ? Term.of(Term.Op.AT_MOST, form.args) : Term.of(Term.Op.CARDINALITY, later.set));
+            }
+        }
+        return terms.after(checks, nested(op, bounds, bounds.size() > 1, call.getArgs()[0], scope));
     }
 
-    private Term nested(Term.Op op, List<Bound> bounds, SemanticNode body, Scope scope) {
+    /** Of `several` variables, TLC changes the first most often. */
+    private Term nested(Term.Op op, List<Bound> bounds, boolean several, SemanticNode body, Scope scope) {
         Binder x = terms.binder();
         Bound first = bounds.get(0);
+        x.unordered = several || Terms.isLazy(first.set);
         Scope inner = first.bind(scope, Terms.bound(x));
         if (bounds.size() == 1) {
-            return new Term(op, x, first.set, term(body, inner));
+            return new Term(op, x, first.set, first.requiring(Terms.bound(x), term(body, inner), body));
         }
-        Term whole = new Term(op, x, first.set, nested(op, bounds.subList(1, bounds.size()), body, inner));
+        Term rest = nested(op, bounds.subList(1, bounds.size()), true, body, inner);
+        Term whole = new Term(op, x, first.set, first.requiring(Terms.bound(x), rest, body));
         return op == Term.Op.IMAGE ? Term.of(Term.Op.FLATTEN, whole) : whole;
     }
 
     private Term function(OpApplNode call, Scope scope) {
         List<Bound> bounds = bounds(call, scope);
         if (bounds.size() == 1) {
-            return nested(Term.Op.FUNCTION, bounds, call.getArgs()[0], scope);
+            return nested(Term.Op.FUNCTION, bounds, false, call.getArgs()[0], scope);
         }
         Binder x = terms.binder();
         for (int i = 0; i < bounds.size(); i++) {
             scope = bounds.get(i).bind(scope, component(Terms.bound(x), i));
         }
         Term domain = Term.of(Term.Op.PRODUCT, bounds.stream().map(bound -> bound.set).toArray(Term[]::new));
-        return new Term(Term.Op.FUNCTION, x, domain, term(call.getArgs()[0], scope));
+        Term body = term(call.getArgs()[0], scope);
+        for (int i = 0; i < bounds.size(); i++) {
+            body = bounds.get(i).requiring(component(Terms.bound(x), i), body, call);
+        }
+        return new Term(Term.Op.FUNCTION, x, domain, body);
     }
 
     private Term except(ExprOrOpArgNode[] nodes, Scope scope) {
         Term function = term(nodes[0], scope);
         for (int i = 1; i < nodes.length; i++) {
             ExprOrOpArgNode[] pair = ((OpApplNode) nodes[i]).getArgs();
-            function = updated(function, Arrays.asList(((OpApplNode) pair[0]).getArgs()), pair[1], scope);
+            // TLC evaluates the whole path, even if its first key is outside the domain.
+            List<Term> path = new ArrayList<>(), checks = new ArrayList<>();
+            for (ExprOrOpArgNode key : ((OpApplNode) pair[0]).getArgs()) {
+                path.add(path.isEmpty() ? term(key, scope) : terms.evaluated(term(key, scope), checks));
+            }
+            function = terms.after(checks, updated(function, path, pair[1], scope));
         }
         return function;
     }
 
-    private Term updated(Term function, List<ExprOrOpArgNode> path, SemanticNode value, Scope scope) {
-        Term key = term(path.get(0), scope);
+    private Term updated(Term function, List<Term> path, SemanticNode value, Scope scope) {
         Binder old = terms.binder();
         Term replacement = path.size() == 1
                 ? term(value, scope.with(AT, Terms.bound(old)))
                 : updated(Terms.bound(old), path.subList(1, path.size()), value, scope);
-        return new Term(Term.Op.EXCEPT, old, function, key, replacement);
+        return new Term(Term.Op.EXCEPT, old, function, path.get(0), replacement);
     }
 
     private Term record(ExprOrOpArgNode[] pairs, Scope scope) {
@@ -460,7 +492,7 @@ final class Translator implements ToolGlobals {
 
     private Term primed(SemanticNode node, Scope scope) {
         Term next = term(node, scope.primed(true));
-        return next.op == Term.Op.NEXT ? next : Term.of(Term.Op.PRIMED, next);
+        return next.op == Term.Op.NEXT ? next : Term.of(Term.Op.OPAQUE, next);
     }
 
     private Term unchanged(SemanticNode node, Scope scope) {

@@ -1,6 +1,7 @@
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.BiPredicate;
 import java.util.function.Predicate;
 
 /**
@@ -175,14 +176,14 @@ final class Tree implements Comparable<Tree> {
         return found != null ? found : wanted.test(key) ? key : right.first(wanted);
     }
 
-    /** The keys that only one tree has and, if `byValue`, those whose values are not the same. */
-    List<Object> differences(Tree other, boolean byValue) {
+    /** The keys that only one tree has and, unless `alike` is null, those whose values are not alike. */
+    List<Object> differences(Tree other, BiPredicate<Object, Object> alike) {
         List<Object> found = new ArrayList<>();
-        differences(other, byValue, found);
+        differences(other, alike, found);
         return found;
     }
 
-    private void differences(Tree other, boolean byValue, List<Object> found) {
+    private void differences(Tree other, BiPredicate<Object, Object> alike, List<Object> found) {
         if (this == other) {
             return;
         }
@@ -191,11 +192,11 @@ final class Tree implements Comparable<Tree> {
             return;
         }
         Tree twin = other.find(key);
-        if (twin == EMPTY || (byValue && !Values.same(value, twin.value))) {
+        if (twin == EMPTY || (alike != null && !alike.test(value, twin.value))) {
             found.add(key);
         }
-        left.differences(other.below(key), byValue, found);
-        right.differences(other.above(key), byValue, found);
+        left.differences(other.below(key), alike, found);
+        right.differences(other.above(key), alike, found);
     }
 
     Object[] keys() {
@@ -221,11 +222,35 @@ final class Tree implements Comparable<Tree> {
         return order;
     }
 
+    /** Throws if a key of one cannot be compared with a key of the other. */
+    void requireComparable(Tree other) {
+        if (this == EMPTY || other == EMPTY) {
+            return;
+        }
+        // Model values go with anything, and come first.
+        Object last = at(size - 1).key, theirs = other.at(other.size - 1).key;
+        Values.compare(last, theirs);
+        if (!Values.isScalar(last) && !Values.isScalar(theirs)) {
+            intersection(other);
+        }
+    }
+
+    /** As sets. Like TLC, it looks at the elements only if there are equally many. */
+    boolean equalTo(Tree other) {
+        if (size == other.size && hash != other.hash) {
+            requireComparable(other);
+        }
+        return size == other.size && hash == other.hash && minus(other) == EMPTY;
+    }
+
     /** As sets. */
     @Override
     public boolean equals(Object other) {
-        return other instanceof Tree && size == ((Tree) other).size && hash == ((Tree) other).hash
-                && minus((Tree) other) == EMPTY;
+        try {
+            return other instanceof Tree && hash == ((Tree) other).hash && equalTo((Tree) other);
+        } catch (ClassCastException incomparable) {
+            return false;
+        }
     }
 
     @Override

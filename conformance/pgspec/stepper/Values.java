@@ -31,21 +31,21 @@ final class Values {
         return a instanceof Tree ? ((Tree) a).compareTo((Tree) b) : Boolean.compare((Boolean) a, (Boolean) b);
     }
 
-    /** TLA+'s "=", which also refuses values of two kinds. */
+    static boolean isScalar(Object value) {
+        return !(value instanceof Fn || value instanceof Tree);
+    }
+
+    /** TLA+'s "=", which also refuses values of two kinds, at any depth. */
     static boolean equal(Object a, Object b) {
         if (a instanceof Tree && b instanceof Tree) {
-            return a.equals(b);
+            return ((Tree) a).equalTo((Tree) b);
         }
         return a instanceof Fn && b instanceof Fn ? ((Fn) a).equalTo((Fn) b) : compare(a, b) == 0;
     }
 
     /** Whether one value may stand for the other. Values of two kinds are just not the same. */
     static boolean same(Object a, Object b) {
-        try {
-            return a == b || a.equals(b);
-        } catch (ClassCastException incomparable) {
-            return false;
-        }
+        return a == b || a.equals(b);
     }
 
     /** Well mixed, since it also balances a Tree. */
