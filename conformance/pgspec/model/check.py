@@ -152,7 +152,7 @@ def _explore(run: Run, problem: tlc.Problem, engine: _Engine) -> ModelVerdict:
     started = time.monotonic()
     try:
         with progress.task(f"Checking {run}", announce=False) as task:
-            outcome = engine(problem, task.update)
+            outcome = tlc.narrowed(problem, engine(problem, task.update), task.update)
     except NoVerdict as error:
         return structs.replace(verdict, problem=str(error))
     seconds = round(time.monotonic() - started, 1)

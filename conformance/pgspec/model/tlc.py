@@ -55,27 +55,6 @@ def run(
 
     With a `checkpoint`, a run that is cut short can be taken up again.
     """
-    outcome = _explore(problem, report, checkpoint)
-    # TLC does not say which temporal property is broken, so it is asked about half at a time.
-    while len(suspects := outcome.suspects) > 1:
-        half, rest = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
-        report(f"finding which of {len(suspects)} properties is broken")
-        try:
-            narrowed = _explore(replace(problem, temporal=half, witnesses=[]), report, None)
-        except NoVerdict as error:
-            process.require_not_stopping()
-            progress.note(f"Cannot tell which property is broken: {error}")
-            break
-        if narrowed.broken:
-            outcome = narrowed
-        else:
-            outcome.blame(rest)
-    return outcome
-
-
-def _explore(
-    problem: Problem, report: Callable[[str], None], checkpoint: Checkpoint | None
-) -> Outcome:
     if problem.temporal:
         # With several workers, TLC 2.18 can miss a violation of a temporal property. And it lets
         # its workers go on before it has saved the graph on which it checks them.
@@ -100,8 +79,29 @@ def _explore(
         checkpoint.discard()
         if recovering:
             progress.note("TLC cannot read its checkpoint, and starts again")
-            return _explore(problem, report, checkpoint)
+            return run(problem, report, checkpoint)
     _require_verdict(outcome, status)
+    return outcome
+
+
+def narrowed(problem: Problem, outcome: Outcome, report: Callable[[str], None]) -> Outcome:
+    """The outcome of a run, with just one property as `broken`.
+
+    TLC does not say which temporal property is broken, so it is asked about half at a time.
+    """
+    while len(suspects := outcome.suspects) > 1:
+        half, rest = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
+        report(f"finding which of {len(suspects)} properties is broken")
+        try:
+            tried = run(replace(problem, temporal=half, witnesses=[]), report)
+        except NoVerdict as error:
+            process.require_not_stopping()
+            progress.note(f"Cannot tell which property is broken: {error}")
+            break
+        if tried.broken:
+            outcome = tried
+        else:
+            outcome.blame(rest)
     return outcome
 
 
