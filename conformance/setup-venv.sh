@@ -7,6 +7,18 @@ usable() {
     "$1" -c 'import sys, ensurepip, venv; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
 }
 
+install_command() {
+    for way in "apt-get install python3 python3-venv" "dnf install python3" \
+        "zypper install python3" "pacman -S python" "apk add python3"; do
+        if command -v "${way%% *}" >/dev/null; then
+            echo "$sudo$way"
+            return
+        fi
+    done
+    command -v brew >/dev/null && echo "brew install python" ||
+        echo "your package manager's command to install python3"
+}
+
 if ! usable "$python"; then
     if "$python" -c 'import sys; sys.exit(sys.version_info >= (3, 11))' 2>/dev/null; then
         echo "pgspec needs Python 3.11 or later, and $python is $("$python" -V)." >&2
@@ -22,7 +34,7 @@ if ! usable "$python"; then
     fi
     if ! usable "$python"; then
         echo "pgspec needs Python 3.11 or later with its venv module ($python is not that). Run:" >&2
-        echo "  ${sudo}apt-get install python3 python3-venv" >&2
+        echo "  $(install_command)" >&2
         exit 3
     fi
 fi

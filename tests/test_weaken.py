@@ -46,7 +46,7 @@ OUTCOMES = {
     r"Ready: floor \in {1, 2}": ("redundant", ""),
     "Up: Shut": ("redundant", ""),
     "Up: floor < 2": ("refuted", "InShaft"),
-    "Open: floor = 2": ("refuted", "NeverDrops or Arrives"),  # TLC does not say which
+    "Open: floor = 2": ("refuted", "Arrives"),
     "Count: trips < 1": ("too-large", ""),
     "Count: open": ("harmless", ""),
     "Show: floor = 1": ("undefined", ""),

@@ -85,7 +85,7 @@ def with_tlc(run: check.Run, trial: Trial, report: Callable[[str], None]) -> Tri
     problem = replace(_problem(run), edited=edited)
     if trial.detail in problem.temporal:
         problem = replace(problem, temporal=[trial.detail])
-    broken = tlc.run(problem, report).broken
+    broken = tlc.narrowed(problem, tlc.run(problem, report), report).broken
     return msgspec.structs.replace(trial, outcome="refuted", detail=broken) if broken else trial
 
 
