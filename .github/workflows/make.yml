@@ -38,6 +38,8 @@ jobs:
             ~/.cache/pgspec/ccache
           key: pgspec-${{ inputs.target }}-${{ hashFiles('patches/**', 'probes/**', 'conformance/mutants/**', 'conformance/pgspec/toolchain/*.py') }}
           restore-keys: pgspec-${{ inputs.target }}-
+      # Ubuntu otherwise forbids the user namespaces that the sandbox needs.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: make "$TARGET"
       - if: failure() && inputs.shard == ''
         uses: actions/upload-artifact@v4

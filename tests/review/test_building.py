@@ -4,6 +4,8 @@ import os
 import signal
 import subprocess
 import tempfile
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,7 +13,7 @@ import pytest
 from pgspec.errors import BadInput
 from pgspec.review import changes, unchecked
 from pgspec.review.coverage import Meter
-from pgspec.toolchain import build, incremental, system, unprivileged
+from pgspec.toolchain import build, cache, incremental, sandbox, system, unprivileged
 from pgspec.toolchain.overlay import Tree
 
 WORK = "src/backend/work.c"
@@ -59,9 +61,28 @@ SITE = incremental.Site("tiny", (), ())
 
 
 @pytest.fixture(scope="module")
-def tree():
+def lack():
+    """Why there is no sandbox, if there is none."""
+    try:
+        return sandbox.require()
+    except sandbox.Unavailable as error:
+        return str(error)
+
+
+@pytest.fixture
+def confined(lack):
+    if lack:
+        pytest.skip(lack)
+
+
+@pytest.fixture(scope="module")
+def tree(lack):
     """Not in tmp_path, which is closed to the unprivileged user."""
-    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        pytest.MonkeyPatch.context() as patch,
+        sandbox.waived() if lack else nullcontext(),
+    ):
         top = Path(folder)
         top.chmod(0o755)
         patch.setenv("PGSPEC_CACHE", str(top / "the cache"))
@@ -72,16 +93,34 @@ def tree():
         yield Tree.of(top / "tree")
 
 
+@pytest.fixture
+def site(tree):
+    return replace(SITE, base=lambda: tree)
+
+
+def running(tree, command):
+    """A tree whose build ends with a shell command in its build folder."""
+    target = "custom_target(output: 'ran', input: program, build_by_default: true,\n"
+    target += "  command: ['sh', files('step.sh')])\n"
+    return tree.changed(
+        {"meson.build": FILES["meson.build"] + target, "step.sh": f"{command}\ntouch ran\n"}
+    )
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def status(install):
     return subprocess.run([install.bindir / "postgres"], **unprivileged.run_as()).returncode
 
 
-def test_only_what_changed_is_rebuilt_and_never_by_root(tree):
+def test_only_what_changed_is_rebuilt_and_never_by_root(tree, site):
     extra = {
         "meson.build": FILES["meson.build"] + "install_data('x', install_dir: 'bin')\n",
         "x": "",
     }
-    with incremental.built(SITE, tree.changed(extra), "first") as install:
+    with incremental.built(site, tree.changed(extra), "first") as install:
         assert status(install) == 7
         assert (install.bindir / "x").exists()
         builder = int((install.bindir / "builder").read_text())
@@ -91,18 +130,18 @@ def test_only_what_changed_is_rebuilt_and_never_by_root(tree):
 
     broken = tree.changed({WORK: FILES[WORK].replace("7", "seven")})
     with pytest.raises(BadInput, match=r"work\.c:4:\d+: error: .*seven"):
-        incremental.built(SITE, broken, "broken").__enter__()
+        incremental.built(site, broken, "broken").__enter__()
 
     (install.source / "miscadmin.h").write_text("what a killed run left")
-    with incremental.built(SITE, tree.changed({WORK: FILES[WORK].replace("7", "8")}), "next"):
+    with incremental.built(site, tree.changed({WORK: FILES[WORK].replace("7", "8")}), "next"):
         assert status(install) == 8
         assert main.stat().st_mtime_ns == compiled
         assert not (install.bindir / "x").exists()
         assert (install.source / "miscadmin.h").read_text() == FILES["miscadmin.h"]
 
 
-def test_what_an_interrupted_meson_has_left_is_not_the_next_patchs_fault(tree, monkeypatch):
-    with incremental.built(SITE, tree, "whole") as install:
+def test_what_an_interrupted_meson_has_left_is_not_the_next_patchs_fault(tree, site, monkeypatch):
+    with incremental.built(site, tree, "whole") as install:
         pass
 
     def interrupted(_builder):
@@ -112,16 +151,16 @@ def test_what_an_interrupted_meson_has_left_is_not_the_next_patchs_fault(tree, m
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(build.Builder, "make", interrupted)
-        incremental.built(SITE, tree, "interrupted").__enter__()
-    with incremental.built(SITE, tree, "next"):
+        incremental.built(site, tree, "interrupted").__enter__()
+    with incremental.built(site, tree, "next"):
         assert status(install) == 7
 
 
-def test_coverage_outlasts_a_killed_server(tree):
+def test_coverage_outlasts_a_killed_server(tree, site):
     after = tree.changed({WORK: PATCHED})
     merged = tree.changed({WORK: PATCHED.replace("{\n", "{\n/* a trace point */\n")})
-    meter = Meter.create([WORK], SITE)
-    with incremental.built(SITE, meter.instrumented(merged), "measured") as install:
+    meter = Meter.create([WORK], site)
+    with incremental.built(site, meter.instrumented(merged), "measured") as install:
         assert status(install) == -signal.SIGKILL
         reached = meter.read(install.bindir / "postgres", merged, [])
     changed = changes.between(tree, after)
@@ -133,3 +172,59 @@ def test_coverage_outlasts_a_killed_server(tree):
         ("work", "it has no code of its own in this build"): [(20, 20)],
     }
     assert 0 < tally.reached < tally.changed
+
+
+def test_a_patchs_build_writes_only_to_its_own_folders(confined, tree, site):
+    others = [cache.folder("ccache"), cache.folder("builds"), tree.folder, site.folder]
+    with incremental.built(site, tree, "first") as install:
+        others.append(install.source)
+    for folder in others:
+        folder.chmod(0o777)  # so that it is the sandbox that refuses, under root too
+    places = [*others, install.builddir, site.scratch]
+    patched = running(tree, "\n".join(f"touch '{place}/written'" for place in places))
+    objects = contents(cache.folder("ccache"))
+    with incremental.built(site, patched.changed({WORK: FILES[WORK].replace("7", "9")}), "it"):
+        assert status(install) == 9
+        assert [place for place in places if (place / "written").exists()] == places[-2:]
+        assert sandbox.around(install.bindir).confined
+    assert contents(cache.folder("ccache")) == objects
+
+
+def test_the_next_patch_inherits_nothing_from_a_build(tree, site):
+    spoiling = "for o in *.p/*main.c.o; do echo spoilt >$o; done; mkdir -p a/b; chmod 0 a"
+    with incremental.built(site, running(tree, spoiling), "first") as install:
+        (main,) = install.builddir.glob("*.p/*main.c.o")
+        assert main.read_text() == "spoilt\n"
+    with incremental.built(site, tree.changed({WORK: FILES[WORK].replace("7", "5")}), "next"):
+        assert status(install) == 5
+        assert not (install.builddir / "a").exists()
+    with incremental.built(site, tree, "the base again"):
+        assert status(install) == 7
+
+
+def test_a_base_that_has_moved_is_built_before_the_patch(tree, site):
+    moved = tree.changed({WORK: FILES[WORK].replace("7", "6")})
+    patched = moved.changed({"README": "new"})
+    with incremental.built(replace(site, base=lambda: moved), patched, "it") as install:
+        assert status(install) == 6
+    with incremental.built(site, tree.changed({"README": "new"}), "back"):
+        assert status(install) == 7
+
+
+def test_an_install_may_not_lead_out_of_itself(tree, site):
+    patched = running(tree, f"ln -s '{tree.folder}' ../install/elsewhere")
+    with pytest.raises(BadInput, match="link that leads outside"):
+        incremental.built(site, patched, "it").__enter__()
+
+
+def test_a_tree_of_the_users_own_fills_only_its_own_ccache(confined, tree):
+    shared = cache.folder("ccache")
+    shared.chmod(0o777)
+    objects = contents(shared)
+    own = running(tree, f"touch '{shared}/written' \"$CCACHE_DIR/written\"")
+    install = incremental.finished(replace(SITE, own=True), own, "it", trusted=False)
+    assert status(install) == 7
+    assert contents(shared) == objects
+    if system.CCACHE.find():
+        assert len(list(cache.root().glob("work/objects-*/ccache/written"))) == 1
+    assert sandbox.around(install.bindir) == sandbox.Box(True, (install.source.parent,))

@@ -8,7 +8,7 @@ from pgspec import probes
 from pgspec.probes.compiling import compiled
 from pgspec.review.coverage import Meter, Reached
 from pgspec.review.prepare import Prepared
-from pgspec.toolchain import flavours, incremental, series
+from pgspec.toolchain import flavours, incremental, sandbox, series
 from pgspec.toolchain.build import Install
 from pgspec.toolchain.overlay import Tree
 
@@ -39,12 +39,13 @@ class Builds:
     def with_tree(self, after: Tree) -> Install:
         """Rebuild the patched server from another tree, which has no probes yet."""
         tree = self.prepared.with_features(self.prepared.unpatched.patched(after))
-        return incremental.rebuilt(self.site, tree, "with part of the patches")
+        return incremental.rebuilt(self.site, tree, "with part of the patches", same_patches=True)
 
 
 @contextmanager
 def built(prepared: Prepared, measured: Sequence[str]) -> Iterator[Builds]:
     """The base comes first: it fills ccache, and its errors are not the patches'."""
+    sandbox.require()
     postgres, names = prepared.postgres, [series.TRACE, *prepared.features]
     flavour = next((name for name in _FLAVOURS if flavours.named(name).series() == names), None)
     if flavour and postgres.is_default:
@@ -52,6 +53,7 @@ def built(prepared: Prepared, measured: Sequence[str]) -> Iterator[Builds]:
     else:
         unpatched, base = postgres.built(prepared.unpatched, prepared.with_features, "the base")
     site = postgres.site(_FLAVOURS[0], tuple(names))
+    site = replace(site, base=lambda: prepared.with_features(unpatched))
     meter = Meter.create(measured, site)
 
     def build(placed: probes.Instrumented) -> Install:

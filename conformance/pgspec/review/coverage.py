@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pgspec import csource
-from pgspec.toolchain import incremental, process, system, unprivileged
+from pgspec.toolchain import exposure, incremental, process, sandbox, system
 from pgspec.toolchain.overlay import Tree
 
 # For each file, its lines that have code, counted from 0, and whether each ran.
@@ -62,22 +62,23 @@ class Meter:
         wanted = {function.names[0] for text in texts for function in csource.functions(text)}
         symbols = [
             (int(at, 16), int(size, 16), name)
-            for at, size, name in _SYMBOL.findall(self._dump("-t", program))
+            for at, size, name in _SYMBOL.findall(self._dump(program, "-t"))
         ]
         origin = next((at for at, _, name in symbols if name == _CALLBACK), 0) - _SIZE // 2
         marks = self.marks.read_bytes() if self.marks.is_file() else bytes(_SIZE)
         reached: Reached = defaultdict(dict)
         for start, stop in _spans([symbol[:2] for symbol in symbols if symbol[2] in wanted]):
             span = [f"--start-address={start}", f"--stop-address={stop}"]
-            listing = self._dump("-dl", "--no-show-raw-insn", *span, program)
+            listing = self._dump(program, "-dl", "--no-show-raw-insn", *span)
             for file, line, mark in _lines(listing):
                 ran = marks[mark - origin : mark - origin + 1] == b"\1"
                 reached[file][line] = reached[file].get(line, False) or ran
         return reached
 
-    def _dump(self, *arguments: str | Path) -> str:
-        env = {**os.environ, "LC_ALL": "C"}
-        return process.output([self.objdump, *arguments], env=env, cwd="/", **unprivileged.run_as())
+    def _dump(self, program: Path, *arguments: str) -> str:
+        box = sandbox.around(program).reading(*exposure.of_program(Path(self.objdump)))
+        options = box.options(Path("/"), box.inherited() | {"LC_ALL": "C"})
+        return process.output([self.objdump, *arguments, program], **options)
 
 
 def _is_accepted(flag: str) -> bool:

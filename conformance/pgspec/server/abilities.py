@@ -2,6 +2,7 @@
 
 import mmap
 import re
+import tempfile
 from functools import cached_property
 from pathlib import Path
 
@@ -79,9 +80,9 @@ class Abilities:
 
     @cached_property
     def _empty_configuration(self) -> Path:
-        folder = self._programs.folder / "no-settings"
-        folder.mkdir(mode=0o700, exist_ok=True)
-        (folder / "postgresql.conf").touch()
+        # Under a name that is known beforehand, a server could have put a link.
+        folder = Path(tempfile.mkdtemp(prefix="no-settings-", dir=self._programs.folder))
+        (folder / "postgresql.conf").touch(exist_ok=False)
         for path in (folder, folder / "postgresql.conf"):
             unprivileged.give(path)
         return folder

@@ -2,7 +2,6 @@
 
 import math
 import re
-import shutil
 import signal
 import subprocess
 import threading
@@ -20,6 +19,7 @@ from psycopg.sql import quote
 from pgspec.errors import NoVerdict
 from pgspec.server import watchdog
 from pgspec.server.abilities import Abilities, Skipped
+from pgspec.server.postmaster import Postmaster
 from pgspec.server.programs import How, Programs
 from pgspec.server.programs import Misbehaved as Misbehaved
 from pgspec.toolchain import process, unprivileged
@@ -35,7 +35,7 @@ _STACK_FRAME = re.compile(r"^.*\) ?\[0x[0-9a-f]+\]\n", re.MULTILINE)
 
 
 class Node:
-    """A data folder and, once started, its postmaster, which is our child process."""
+    """A data folder and, once started, its postmaster."""
 
     def __init__(
         self, name: str, programs: Programs, port: int, has: Abilities | None = None
@@ -48,7 +48,7 @@ class Node:
         self.logfile = programs.folder / f"{name}.log"
         # Lines of the log that tell of a crash which the scenario has asked for.
         self.foreseen: set[str] = set()
-        self._postmaster: subprocess.Popen[bytes] | None = None
+        self._postmaster: Postmaster | None = None
 
     # Settings and files
 
@@ -99,13 +99,10 @@ class Node:
             raise NoVerdict(f"{self.name} is running already")
         options += tuple(f"--{name}={value}" for name, value in self.programs.imposed.items())
         with self.path(self.logfile).open("ab") as log:
-            self._postmaster = subprocess.Popen(
-                [*_tether(), self.programs.bindir / "postgres", "-D", self.datadir, *options],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-                **self.programs.options(env),
+            self._postmaster = Postmaster(
+                [self.programs.bindir / "postgres", "-D", self.datadir, *options],
+                log,
+                **self.programs.confined(env),
             )
         if wait:
             self.wait_until("select true")
@@ -299,14 +296,14 @@ class Node:
         lsn = primary.value("select pg_current_wal_flush_lsn()::text")
         self.wait_until("select pg_last_wal_replay_lsn() >= %s::pg_lsn", lsn)
 
-    def _alive(self) -> "subprocess.Popen[bytes]":
+    def _alive(self) -> Postmaster:
         if self._postmaster is None:
             raise NoVerdict(f"{self.name} is not running")
         if self._postmaster.poll() is not None:
             raise self._misbehaved("has died")
         return self._postmaster
 
-    def _await_notice(self, postmaster: "subprocess.Popen[bytes]") -> None:
+    def _await_notice(self, postmaster: Postmaster) -> None:
         """A client can notice a failed assertion first, and the trace would then blame our stop."""
         deadline = time.monotonic() + min(10, self.patience)
         with suppress(Misbehaved, OSError):
@@ -320,12 +317,6 @@ class Node:
         # The backtrace of a failed assertion would push the assertion out of view.
         log = _STACK_FRAME.sub("", self.unforeseen_log())
         return Misbehaved(f"{self.name} {words}. Its log ends:\n{process.tail(log, 12)}", how)
-
-
-def _tether() -> list[str]:
-    """Has Linux shut a server down if the thread that started it dies, even of SIGKILL."""
-    setpriv = shutil.which("setpriv")
-    return [setpriv, "--pdeathsig", "QUIT"] if setpriv else []
 
 
 def _exists(member: psutil.Process) -> bool:

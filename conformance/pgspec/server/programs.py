@@ -1,4 +1,7 @@
-"""Runs the programs of one PostgreSQL install, unprivileged and in a clean environment."""
+"""Runs the programs of one PostgreSQL install, unprivileged and in a clean environment.
+
+Those of an untrusted install are confined to their working folder.
+"""
 
 import os
 import subprocess
@@ -7,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from pgspec.toolchain import process, unprivileged
+from pgspec.toolchain import process, sandbox, unprivileged
 
 How = Literal["died", "hung", "answered-wrongly"]
 
@@ -44,7 +47,7 @@ class Programs:
         """Run a program to its end and return its standard output."""
         command: process.Command = [self.bindir / program, *arguments]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        with process.started(command, **pipes, **self.options(env)) as child:
+        with process.started(command, **pipes, **self.confined(env)) as child:
             try:
                 out, err = child.communicate(timeout=self.patience)
             except subprocess.TimeoutExpired:
@@ -55,10 +58,24 @@ class Programs:
             raise process.Failed(command, child.returncode, (out + err).decode(errors="replace"))
         return os.fsdecode(out)
 
+    def confined(self, env: dict[str, str] | None = None) -> dict[str, Any]:
+        """Keyword arguments for `process`, for the install's programs and all that writes here."""
+        box = sandbox.around(self.bindir.parent, *self._others).writing(self.folder)
+        box = replace(box, shares_pids=True)
+        return box.options(self.folder, self._environment(box.inherited(), env))
+
     def options(self, env: dict[str, str] | None = None) -> dict[str, Any]:
-        """Keyword arguments for `subprocess`. The user's PG* variables are not passed on."""
-        inherited = {name: value for name, value in os.environ.items() if name[:2] != "PG"}
+        """Keyword arguments for `subprocess`, for a system program that only looks at a server."""
+        environment = self._environment(os.environ, env)
+        return {"cwd": self.folder, "env": environment, **unprivileged.run_as()}
+
+    @property
+    def _others(self) -> list[Path]:
+        return [self.clusters_from.parent] if self.clusters_from else []
+
+    def _environment(self, outer: Mapping[str, str], env: dict[str, str] | None) -> dict[str, str]:
+        """The user's PG* variables are not passed on."""
+        inherited = {name: value for name, value in outer.items() if name[:2] != "PG"}
         ours = {"LC_ALL": "C", "HOME": str(self.folder), "PGHOST": str(self.folder)}
         login = {"PGUSER": "postgres", "PGDATABASE": "postgres"}
-        environment = inherited | ours | login | (env or {})
-        return {"cwd": self.folder, "env": environment, **unprivileged.run_as()}
+        return inherited | ours | login | (env or {})

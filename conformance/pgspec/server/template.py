@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -23,32 +24,33 @@ _IN_USE_SECONDS = 3600
 
 def create(programs: Programs, datadir: Path, options: tuple[str, ...]) -> None:
     """Make a data folder as initdb would. Copies of one template share a system identifier."""
-    programs = programs.for_initdb
-    stamps = _stamps(programs) if all(map(_COPYABLE.fullmatch, options)) else None
+    makers = programs.for_initdb
+    stamps = _stamps(makers) if all(map(_COPYABLE.fullmatch, options)) else None
     if stamps is None:
-        programs.run("initdb", "--pgdata", datadir, *_COMMON, *options)
+        makers.run("initdb", "--pgdata", datadir, *_COMMON, *options)
         return
 
-    # tar runs as the servers do, so root neither reads nor writes what their code has touched.
+    # tar runs as the servers do, so we neither read nor write what their code has touched.
+    # The template is made where no server that is running already can reach it.
     def build(entry: Path) -> None:
-        programs.run("initdb", "--pgdata", datadir, *_COMMON, *options)
-        with (entry / _ARCHIVE).open("wb") as archive:
-            _tar(programs, "-cf", datadir, stdout=archive)
+        with unprivileged.scratch_dir() as folder, (entry / _ARCHIVE).open("wb") as archive:
+            apart = replace(makers, folder=folder)
+            apart.run("initdb", "--pgdata", folder / "data", *_COMMON, *options)
+            _tar(apart, "-cf", folder / "data", stdout=archive)
         _prune()
 
     entry = cache.entry(_KIND, "tar", [*stamps, *_COMMON, *options], build)
     with suppress(OSError):  # a cache can be read-only
         os.utime(entry)
-    if not datadir.exists():
-        datadir.mkdir(mode=0o700)
-        unprivileged.give(datadir)
-        with (entry / _ARCHIVE).open("rb") as archive:
-            _tar(programs, "-xf", datadir, stdin=archive)
+    datadir.mkdir(mode=0o700)
+    unprivileged.give(datadir)
+    with (entry / _ARCHIVE).open("rb") as archive:
+        _tar(programs, "-xf", datadir, stdin=archive)
 
 
 def _tar(programs: Programs, mode: str, datadir: Path, **stream: IO[bytes]) -> None:
     command: process.Command = ["tar", mode, "-", "-C", datadir, "."]
-    with process.started(command, stderr=subprocess.PIPE, **stream, **programs.options()) as tar:
+    with process.started(command, stderr=subprocess.PIPE, **stream, **programs.confined()) as tar:
         _, said = tar.communicate()
     if tar.returncode != 0:
         raise process.Failed(command, tar.returncode, said.decode(errors="replace"))

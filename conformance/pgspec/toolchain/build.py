@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,7 @@ from pgspec import layout, probes, progress
 from pgspec.errors import BadInput, NoVerdict, PgspecError
 from pgspec.toolchain import cache, diffs, flavours, overlay, process, series, source, system
 from pgspec.toolchain.overlay import Tree
+from pgspec.toolchain.sandbox import Box
 
 _COMPILER_VARIABLES = ("CC", "CFLAGS", "CPPFLAGS", "LDFLAGS")
 _NINJA_STEP = re.compile(r"\[(\d+/\d+)\]")
@@ -73,7 +74,7 @@ class _Recipe:
 def install(flavour: str, extra_patches: Sequence[Path] = ()) -> Install:
     """A full install of a flavour with `extra_patches` on top, built unless it is cached.
 
-    For patches that are tried once, `incremental.patched` is quicker and takes no more space.
+    The patches are trusted as our own are. `incremental.patched` confines them, and is quicker.
     """
     recipe = _recipe(flavour, extra_patches)
     name = f"{flavour}-extra" if extra_patches else flavour
@@ -151,7 +152,10 @@ def _build(recipe: _Recipe, title: str, entry: Path) -> None:
 
 
 class Builder:
-    """Runs meson and ninja for one install. If the source is at fault, it raises `blame`."""
+    """Runs meson and ninja for one install, in a `box` if given one, and else as we run.
+
+    If the source is at fault, it raises `blame`.
+    """
 
     def __init__(
         self,
@@ -161,10 +165,13 @@ class Builder:
         task: progress.Task,
         meson: process.Command,
         env: dict[str, str],
-        **run_as: Any,
+        box: Box | None = None,
     ) -> None:
         self._target, self._title, self._blame, self._task = target, title, blame, task
-        self._meson, self._env, self._run_as = meson, env, run_as
+        self._meson, self._env = meson, env
+        self._options: dict[str, Any] = (
+            box.options(target.builddir.parent, env) if box else {"env": env}
+        )
         self._log = cache.folder("logs") / f"build-{target.builddir.parent.name}.log"
         self._log.write_text("")
         self._log.chmod(0o644)
@@ -193,7 +200,7 @@ class Builder:
 
     def _run(self, command: process.Command) -> None:
         try:
-            process.logged(command, self._log, env=self._env, on_line=self._show, **self._run_as)
+            process.logged(command, self._log, on_line=self._show, **self._options)
         except process.Failed as error:
             text = self._log.read_text(encoding="utf-8")
             blame = NoVerdict if _OUT_OF_RESOURCES.search(text) else self._blame
@@ -207,9 +214,9 @@ class Builder:
             self._task.update(step[1])
 
 
-def environment(entry: Path) -> dict[str, str]:
+def environment(entry: Path, inherited: Mapping[str, str] = os.environ) -> dict[str, str]:
     """The environment for building the install at `entry`."""
-    env = {name: value for name, value in os.environ.items() if name != "DESTDIR"}
+    env = {name: value for name, value in inherited.items() if name != "DESTDIR"}
     env |= {"NINJA": python_program("ninja"), "NINJA_STATUS": "[%f/%t] "}
     # PostgreSQL's build looks for meson and Python by name.
     env["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])

@@ -9,7 +9,17 @@ from functools import partial
 from typing import Literal
 
 from pgspec.errors import PgspecError
-from pgspec.toolchain import apalache, build, cache, flavours, source, system, tla, unprivileged
+from pgspec.toolchain import (
+    apalache,
+    build,
+    cache,
+    flavours,
+    sandbox,
+    source,
+    system,
+    tla,
+    unprivileged,
+)
 
 # "later": pgspec fetches or builds it when needed. "problem": the user has to act.
 State = Literal["ok", "later", "optional", "problem"]
@@ -42,6 +52,7 @@ def examine() -> list[Finding]:
         checks[need.name] = partial(_program, need, "later" if installable else "problem")
     for need in (system.JAVAC, system.MAVEN, system.CCACHE):
         checks[need.name] = partial(_program, need, "later" if installable else "optional")
+    checks["sandbox"] = partial(_sandbox, "later" if installable else "optional")
     for name in ("meson", "ninja"):
         checks[name] = partial(_python_program, name)
     findings = [_finding(name, check) for name, check in checks.items()]
@@ -93,6 +104,15 @@ def _program(need: system.Need, if_missing: State) -> _Answer:
         return "ok", path
     lead = "installed when needed, or" if if_missing == "later" else "missing;"
     return if_missing, f"{lead} run: {system.install_command([need])}"
+
+
+def _sandbox(if_missing: State) -> _Answer:
+    """Only patches and --source need one, so its lack is no problem of the installation."""
+    state, detail = _program(sandbox.BWRAP, if_missing)
+    if state == "ok" and (why := sandbox.obstacle(detail)):
+        lead = f"patches and --source need {sandbox.FLAG} here"
+        return "optional", f"{lead}: {' '.join(why.splitlines())}"
+    return state, detail
 
 
 def _python_program(name: str) -> _Answer:

@@ -1,16 +1,16 @@
 """Build folders that persist in the cache, so that a patch costs only the files it changes.
 
-Only `build`, `install` and `tmp` in such a folder belong to the user who builds. Under root that
-is the unprivileged user, so root never writes into them, and never runs what is in them.
+A build that is not trusted runs in a sandbox, as the unprivileged user under root, and can write
+only to `build`, `install` and `tmp` in such a folder. The next patch inherits none of them.
 """
 
 import os
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib import metadata, util
 from pathlib import Path
 
@@ -20,18 +20,23 @@ from pgspec.toolchain import (
     build,
     cache,
     diffs,
+    exposure,
     flavours,
     overlay,
+    sandbox,
     series,
+    snapshot,
     source,
     system,
     unprivileged,
 )
 from pgspec.toolchain.build import Install
 from pgspec.toolchain.overlay import Tree
+from pgspec.toolchain.snapshot import Snapshot
 
 _KIND = "work"
-_SCRATCH = "tmp"
+# Files that say how `build` was configured, whether a build was cut short, and whose code has run.
+_CONFIGURED, _UNFINISHED, _TENANT = "configured", "unfinished", "tenant"
 _OPTION_FILES = ("meson_options.txt", "meson.options")
 
 # meson has no flags for one file, so the compiler is wrapped. A flag that stands in the source
@@ -50,8 +55,9 @@ exec COMPILER "$@" $flags
 class Site:
     """A build folder for one base: `series` on the source that `origin` identifies.
 
-    Only one that is `trusted` is built with our own privileges, and may add to ccache under root.
+    Only one that is `trusted` is built with our own privileges, and may add to ccache.
     A user's own tree has a ccache of its `own`, to which only a `finished` build of it adds.
+    On any other, each patch starts from a build of the tree that `base` gives, or from nothing.
     """
 
     origin: str
@@ -60,6 +66,7 @@ class Site:
     name: str = "patched"
     trusted: bool = False
     own: bool = False
+    base: Callable[[], Tree] | None = field(default=None, compare=False)
 
     @property
     def folder(self) -> Path:
@@ -69,7 +76,7 @@ class Site:
     @property
     def scratch(self) -> Path:
         """A folder that the built programs can write to, and that each build empties."""
-        return self.folder / _SCRATCH
+        return self.folder / sandbox.SCRATCH
 
 
 def with_flags(text: str, flags: Sequence[str]) -> str:
@@ -87,6 +94,7 @@ def patched(flavour: str, patches: Sequence[Path]) -> Iterator[Install]:
     """An install of a flavour with `patches` on top, which is valid within the block."""
     site, ours = _of_flavour(flavour)
     tree = overlay.with_patches(ours, map(series.Patch.read, patches))
+    sandbox.require()
     build.install(flavour)  # fills ccache
     with built(site, tree, " + ".join([flavour, *(path.name for path in patches)])) as install:
         yield install
@@ -117,7 +125,7 @@ class Workshop:
         self._changed = set(changes)
         title = f"{self.flavour}, with a change to {', '.join(changes)}"
         meson, ninja = _tools()
-        env = _environment(self._site, self._site.folder, ninja, dropped=False)
+        env = _environment(self._site, self._site.folder, ninja, os.environ)
         with progress.task(f"Building PostgreSQL ({title})", announce=False) as task:
             build.Builder(self._install, title, NoVerdict, task, meson, env).make_server()
         return self._install
@@ -129,7 +137,7 @@ class Workshop:
 def _of_flavour(flavour: str) -> tuple[Site, Tree]:
     chosen, pristine = flavours.named(flavour), source.obtain()
     tree = build.with_series(Tree.of(source.unpacked(pristine)), chosen.series())
-    return Site(pristine.identity, tuple(chosen.series()), chosen.options), tree
+    return Site(pristine.identity, tuple(chosen.series()), chosen.options, base=lambda: tree), tree
 
 
 @contextmanager
@@ -142,15 +150,22 @@ def built(site: Site, tree: Tree, title: str) -> Iterator[Install]:
 @contextmanager
 def reserved(site: Site) -> Iterator[None]:
     """Keep a site for several builds, one after another."""
+    if not site.trusted:
+        sandbox.require()
     system.require(system.FOR_BUILDING)
     cache.folder(_KIND)
     with cache.lock(f"{_KIND}-{site.folder.name}"):
         yield
 
 
-def rebuilt(site: Site, tree: Tree, title: str) -> Install:
-    """An install of `tree` on a site that is reserved, in place of what was there."""
+def rebuilt(site: Site, tree: Tree, title: str, same_patches: bool = False) -> Install:
+    """An install of `tree` on a site that is reserved, in place of what was there.
+
+    With `same_patches`, it has only code that the last build had, and so may use what that left.
+    """
     with progress.task(f"Building PostgreSQL ({title})") as task:
+        if not (site.trusted or same_patches):
+            _hand_over(site, tree, task)
         _build(site, site.folder, tree, title, task)
     return Install.at(site.folder)
 
@@ -166,8 +181,13 @@ def finished(site: Site, tree: Tree, title: str, trusted: bool) -> Install:
         with progress.task(f"Building PostgreSQL ({title})") as task:
             _build(replace(site, trusted=trusted), entry, tree, title, task)
 
+    if not trusted:
+        sandbox.require()
     inputs = [site.origin, identity(tree), *site.options, *build.surroundings()]
-    return Install.at(cache.entry("builds", "own" if site.own else "release", inputs, make))
+    entry = cache.entry("builds", "own" if site.own else "release", inputs, make)
+    if not trusted:
+        sandbox.mark(entry)
+    return Install.at(entry)
 
 
 def identity(tree: Tree) -> str:
@@ -175,32 +195,62 @@ def identity(tree: Tree) -> str:
     return cache.key(part for name in tree.names() for part in (name, tree.content(name)))
 
 
+def _hand_over(site: Site, tree: Tree, task: progress.Task) -> None:
+    """Clear the build folder of whatever other patches have done to it."""
+    folder = site.folder
+    _make_folder(folder)
+    sandbox.mark(folder)
+    sources, tenant = snapshot.hashes(tree), folder / _TENANT
+    key = cache.key(part for pair in sources.items() for part in pair)
+    if tenant.exists() and tenant.read_text() == key:
+        return
+    tenant.unlink(missing_ok=True)
+    if site.base:
+        base = site.base()
+        wanted = Snapshot(snapshot.hashes(base), _stamp(site, folder, base))
+        if snapshot.of(folder) != wanted:
+            _start_again(folder, base, wanted.sources)
+            _build(site, folder, base, "the base", task)
+            snapshot.take(folder, wanted)
+    _start_again(folder, tree, sources)
+    tenant.write_text(key)
+
+
+def _start_again(folder: Path, tree: Tree, sources: Mapping[str, str]) -> None:
+    for name in (_CONFIGURED, _UNFINISHED):
+        (folder / name).unlink(missing_ok=True)
+    if kept := snapshot.of(folder):
+        synchronise(tree, Install.at(folder).source)
+        snapshot.restore(folder, kept, sources)
+        (folder / _CONFIGURED).write_text(kept.configured)
+
+
 def _build(site: Site, folder: Path, tree: Tree, title: str, task: progress.Task) -> None:
     target = Install.at(folder)
     _make_folder(folder)
-    run_as = {} if site.trusted else unprivileged.run_as()
-    if run_as:
-        unprivileged.require_reachable(folder)
     meson, ninja = _tools()
-    env = _environment(site, folder, ninja, bool(run_as))
+    if site.trusted:
+        box, env = None, _environment(site, folder, ninja, os.environ)
+    else:
+        sandbox.mark(folder)
+        unprivileged.require_reachable(folder)
+        box, env = _confinement(site, folder, meson, ninja)
     task.update("patching")
     synchronise(tree, target.source)
 
     def empty(path: Path) -> None:
-        if path.exists():
-            shutil.rmtree(path)
+        snapshot.remove(path)
         _make_folder(path)
-        if run_as:
+        if not site.trusted:
             unprivileged.give(path)
 
     # An install keeps neither the files of an earlier patch nor those of a killed run.
     empty(target.bindir.parent)
-    empty(folder / _SCRATCH)
+    empty(folder / sandbox.SCRATCH)
     blame = NoVerdict if site.trusted else BadInput
-    builder = build.Builder(target, title, blame, task, meson, env, cwd=folder, **run_as)
-    configured = folder / "configured"
-    stamp = cache.key([*map(str, meson), *(tree.read(name) or "" for name in _OPTION_FILES)])
-    unfinished = folder / "unfinished"
+    builder = build.Builder(target, title, blame, task, meson, env, box)
+    configured, unfinished = folder / _CONFIGURED, folder / _UNFINISHED
+    stamp = _stamp(site, folder, tree)
     if not (configured.exists() and configured.read_text() == stamp and target.builddir.exists()):
         configured.unlink(missing_ok=True)
         empty(target.builddir)
@@ -216,25 +266,55 @@ def _build(site: Site, folder: Path, tree: Tree, title: str, task: progress.Task
         unfinished.unlink()
         raise
     unfinished.unlink()
+    if not site.trusted:
+        _require_no_way_out(target.bindir.parent, title)
 
 
-def _environment(site: Site, folder: Path, ninja: Path, dropped: bool) -> dict[str, str]:
-    env = build.environment(folder)
+def _stamp(site: Site, folder: Path, tree: Tree) -> str:
+    """What meson's configuration depends on. Unconfined, it may find programs that a box lacks."""
+    options = [tree.read(name) or "" for name in _OPTION_FILES]
+    unconfined = [] if site.trusted or sandbox.around(folder).confined else [sandbox.FLAG]
+    return cache.key([*map(str, _tools()[0]), *options, *unconfined])
+
+
+def _require_no_way_out(install: Path, title: str) -> None:
+    """A program that a link leads to elsewhere would not be known for a part of this build."""
+    for parent, folders, files in os.walk(install):
+        for path in (Path(parent, name) for name in [*folders, *files]):
+            if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(install):
+                raise BadInput(f"PostgreSQL ({title}) installs a link that leads outside: {path}")
+
+
+def _confinement(
+    site: Site, folder: Path, meson: Sequence[Path], ninja: Path
+) -> tuple[sandbox.Box, dict[str, str]]:
+    """The box and the environment of a build that is not trusted."""
+    target, temporary = Install.at(folder), folder / sandbox.SCRATCH
+    box = sandbox.around(folder).reading(ninja.parent, *exposure.of_program(meson[0]))
+    box = box.writing(target.builddir, target.bindir.parent, temporary)
+    env = _environment(site, folder, ninja, box.inherited())
+    env |= {"HOME": str(temporary), "CCACHE_TEMPDIR": str(temporary)}
+    objects = Path(env.get("CCACHE_DIR", temporary)).absolute()
+    if "CCACHE_DIR" not in env or not unprivileged.reachable(objects):
+        return box, env | {"CCACHE_DISABLE": "1"}
+    if site.own and folder != site.folder:
+        return box.writing(objects), env
+    return box.reading(objects), env | {"CCACHE_READONLY": "1", "CCACHE_NOSTATS": "1"}
+
+
+def _environment(
+    site: Site, folder: Path, ninja: Path, inherited: Mapping[str, str]
+) -> dict[str, str]:
+    env = build.environment(folder, inherited)
     command = compiler()
     if "CCACHE_BASEDIR" in env and not env.get("CC"):
         command = [system.locate(system.CCACHE), *command]
     _write(folder / "cc", _WRAPPER.replace("COMPILER", shlex.join(command)).encode())
-    temporary = str(folder / _SCRATCH)
+    temporary = str(folder / sandbox.SCRATCH)
     env |= {"CC": shlex.quote(str(folder / "cc")), "NINJA": str(ninja), "TMPDIR": temporary}
     env["PATH"] = os.pathsep.join([str(ninja.parent), *os.get_exec_path()])
     if site.own:
         env["CCACHE_DIR"] = str(_own_objects(site))
-    if folder == site.folder and (dropped or site.own):
-        env |= {"CCACHE_READONLY": "1", "CCACHE_NOSTATS": "1"}
-    if dropped:
-        env |= {"HOME": temporary, "CCACHE_TEMPDIR": temporary}
-        if not unprivileged.reachable(Path(env.get("CCACHE_DIR", temporary))):
-            env["CCACHE_DISABLE"] = "1"
     return env
 
 

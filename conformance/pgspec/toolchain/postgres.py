@@ -72,7 +72,11 @@ class Postgres:
         chosen = flavours.named(flavour)
         origin = str(self.folder.resolve()) if self.folder else source.obtain(self.major).identity
         return incremental.Site(
-            origin, names or tuple(chosen.series()), chosen.options, own=bool(self.folder)
+            origin,
+            names or tuple(chosen.series()),
+            chosen.options,
+            own=bool(self.folder),
+            base=lambda: self.tree(flavour),
         )
 
     def tree(self, flavour: str) -> Tree:

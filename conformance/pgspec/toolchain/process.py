@@ -35,13 +35,18 @@ def tail(text: str, lines: int = 25) -> str:
 
 
 @contextmanager
-def started(command: Command, **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    """Start a program in a process group of its own, and end the group on the way out."""
+def started(
+    command: Command, through: Command = (), **options: Any
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """Start a program in a process group of its own, and end the group on the way out.
+
+    `through` is a command, such as a sandbox, that is to run it.
+    """
     options.setdefault("stdin", subprocess.DEVNULL)
     options.setdefault("umask", 0o022)
     warden.prepare()
     with (
-        subprocess.Popen(command, start_new_session=True, **options) as child,
+        subprocess.Popen([*through, *command], start_new_session=True, **options) as child,
         warden.watching(child.pid),
     ):
         try:

@@ -1,5 +1,7 @@
 """Stops servers that were left running. pg_ctl detaches them from our process groups."""
 
+import os
+import re
 import signal
 import time
 from contextlib import suppress
@@ -13,7 +15,10 @@ _POLL_SECONDS = 0.02
 
 
 def stop_servers_in(scratch: Path) -> None:
-    """Stop every postmaster whose data folder is inside `scratch`, and its children."""
+    """Stop every postmaster whose data folder is inside `scratch`, and its children.
+
+    Then end whatever else is left in a sandbox that was confined to that folder.
+    """
     family = []
     for server in psutil.process_iter():
         with suppress(psutil.Error):
@@ -27,6 +32,28 @@ def stop_servers_in(scratch: Path) -> None:
     for survivor in family:
         with suppress(psutil.Error):
             survivor.kill()
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while (inmates := _confined_to(scratch)) and time.monotonic() < deadline:
+        for inmate in inmates:
+            with suppress(psutil.Error):
+                inmate.kill()
+        time.sleep(_POLL_SECONDS)
+
+
+def _confined_to(scratch: Path) -> list[psutil.Process]:
+    """A process can leave its group and its parent, but not the mounts of its sandbox."""
+    escaped = re.sub(rb"[ \t\n\\]", lambda c: b"\\%03o" % ord(c[0]), os.fsencode(scratch.resolve()))
+
+    def has_mounted(pid: int) -> bool:
+        try:
+            mounts = Path(f"/proc/{pid}/mountinfo").read_bytes()
+        except OSError:
+            return False
+        return escaped in (line.split(b" ")[4] for line in mounts.splitlines())
+
+    if has_mounted(os.getpid()):  # then it tells no sandbox from the rest of the machine
+        return []
+    return [member for member in psutil.process_iter() if has_mounted(member.pid)]
 
 
 def _is_alive(process: psutil.Process) -> bool:

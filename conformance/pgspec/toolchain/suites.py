@@ -21,6 +21,7 @@ from pgspec.toolchain import (
     cache,
     flavours,
     process,
+    sandbox,
     series,
     strays,
     system,
@@ -192,11 +193,18 @@ def _require_accepted(settings: Settings, install: build.Install) -> None:
         return
     with unprivileged.scratch_dir() as scratch:
         (scratch / "postgresql.conf").touch()
+        unprivileged.give(scratch / "postgresql.conf")
         command: process.Command = [install.bindir / "postgres", "-C", "port", "-D", scratch]
+        box = _box(install).writing(scratch)
         try:
-            process.output([*command, *_options(settings)])
+            process.output([*command, *_options(settings)], **box.options(scratch, box.inherited()))
         except process.Failed as error:
             raise BadInput(f"the server refuses a setting:\n{error.output}") from error
+
+
+def _box(install: build.Install) -> sandbox.Box:
+    """A patch's test is confined even where it runs on the base's programs."""
+    return sandbox.around(install.bindir.parent, install.source, install.builddir)
 
 
 def _options(settings: Settings) -> list[str]:
@@ -236,14 +244,16 @@ def _start(test: str, setup: _Setup, cleanup: ExitStack) -> _Running:
         if tracing:
             nodes["PGSPEC_TRACE_CONFIG"] = str(_trace_config(tracing, scratch))
             nodes["PGSPEC_TRACES"] = str(scratch / _TRACES)
+    box = _box(install).writing(scratch)
+    if folder.is_absolute():  # a test from outside the source
+        box = box.reading(folder)
+    env = _environment(setup, box, folder, scratch) | nodes
     child = cleanup.enter_context(
         process.started(
             command,
-            cwd=install.source / folder,
-            env=_environment(setup, folder, scratch) | nodes,
             stdout=cleanup.enter_context((scratch / _OUTPUT).open("wb")),
             stderr=subprocess.STDOUT,
-            **unprivileged.run_as(),
+            **box.options(install.source / folder, env),
         )
     )
     # pg_regress keeps its postmaster in its own process group. Killed with the group, the
@@ -288,15 +298,16 @@ def _prove_command(test: str, install: build.Install, scratch: Path) -> process.
     return ["prove", "--norc", "--verbose", "--nocolor", "--exec", perl, Path("t", Path(test).name)]
 
 
-def _environment(setup: _Setup, folder: Path, scratch: Path) -> dict[str, str]:
+def _environment(setup: _Setup, box: sandbox.Box, folder: Path, scratch: Path) -> dict[str, str]:
     install = setup.install
     regress = install.builddir / "src/test/regress"
     built = install.builddir / folder
-    share = process.output([install.bindir / "pg_config", "--sharedir"]).strip()
+    asking = box.options(scratch, box.inherited())
+    share = process.output([install.bindir / "pg_config", "--sharedir"], **asking).strip()
     injection_points = Path(share, "extension/injection_points.control").exists()
     inherited = {
         name: value
-        for name, value in os.environ.items()
+        for name, value in box.inherited().items()
         if not name.startswith("PG") or name.startswith(("PG_TEST_", "PGCTLTIMEOUT"))
     }
     path = [install.bindir, built, built / "test", *os.get_exec_path()]

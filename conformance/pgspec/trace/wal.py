@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from pgspec.errors import NoVerdict
-from pgspec.toolchain import process, scratch, unprivileged
+from pgspec.toolchain import process, sandbox, scratch
 from pgspec.trace import lsn
 
 FOLDER = "wal"
@@ -163,18 +164,15 @@ def _dumped(
         # Without an end, pg_waldump waits for the next segment to appear.
         span = ["-t", str(tli), "-s", lsn.show(start), "-e", lsn.show(end)]
         command: process.Command = [waldump, "-p", view, *span]
-        # It may be a patch's code, so it runs as the server did, if the files allow.
-        user = unprivileged.run_as() if all(p.stat().st_uid for p in files.values()) else {}
+        # It runs as the server did, unless it is trusted and only root may read the files.
+        env = {"TZ": "UTC", "LC_ALL": "C"}
+        options: dict[str, Any] = {"cwd": view, "env": env}
+        if sandbox.is_untrusted(waldump) or all(p.stat().st_uid for p in files.values()):
+            segments = (link.resolve() for link in view.iterdir())
+            options = sandbox.around(waldump).reading(view, *segments).options(view, env)
         with (
             tempfile.TemporaryFile() as errors,
-            process.started(
-                command,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                cwd=view,
-                env={"TZ": "UTC", "LC_ALL": "C"},
-                **user,
-            ) as child,
+            process.started(command, stdout=subprocess.PIPE, stderr=errors, **options) as child,
         ):
             assert child.stdout
             for line in child.stdout:

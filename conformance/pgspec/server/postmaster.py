@@ -1,0 +1,61 @@
+"""The process of a postmaster, which is our child or, in a sandbox, the child of bubblewrap."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import suppress
+from typing import IO, Any
+
+import psutil
+
+from pgspec.toolchain import process
+
+
+class Postmaster:
+    """Starts `command`, `through` a sandbox if given one. `pid` is that of the server itself."""
+
+    def __init__(
+        self, command: process.Command, log: IO[bytes], through: process.Command = (), **more: Any
+    ) -> None:
+        options = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, **more}
+        self._inner: psutil.Process | None = None
+        if not through:
+            self._child = _spawn([*_tether(), *command], **options)
+            self.pid = self._child.pid
+            return
+        reader, writer = os.pipe()
+        with os.fdopen(reader, "rb") as told:
+            try:
+                words = [*through, "--info-fd", str(writer), *_tether(), *command]
+                self._child = _spawn(words, pass_fds=[writer], **options)
+            finally:
+                os.close(writer)
+            # If bubblewrap fails, it tells nothing here, and the log has the cause.
+            self.pid = json.loads(told.read() or "{}").get("child-pid", self._child.pid)
+        with suppress(psutil.NoSuchProcess):
+            self._inner = psutil.Process(self.pid)
+
+    def poll(self) -> int | None:
+        """The exit status, if it has ended."""
+        return self._child.poll()
+
+    def wait(self, timeout: float | None = None) -> int:
+        """The exit status, or `subprocess.TimeoutExpired`."""
+        return self._child.wait(timeout)
+
+    def send_signal(self, number: signal.Signals) -> None:
+        """Signal the server, unless it has ended."""
+        with suppress(psutil.NoSuchProcess):
+            (self._inner or self._child).send_signal(number)
+
+
+def _spawn(command: process.Command, **options: Any) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(command, start_new_session=True, **options)
+
+
+def _tether() -> list[str]:
+    """Has Linux shut a server down if the thread that started it dies, even of SIGKILL."""
+    setpriv = shutil.which("setpriv", path=os.defpath)
+    return [setpriv, "--pdeathsig", "QUIT"] if setpriv else []
