@@ -277,6 +277,15 @@ def test_a_patchs_test_is_confined_on_either_build(available, top, patched, prog
         assert (top / "home/written").exists() != confined
 
 
+def test_a_tests_links_bring_no_file_of_the_users_into_a_report(available, top, patched):
+    note = script(top / "home/note", "not ok 1 - private")
+    links = f"chdir $ENV{{TMPDIR}}; mkdir 'log'; unlink 'output.log'; symlink '{note}', $_"
+    text = f"#!perl\n{links} for 'output.log', 'log/a.log';\nprint qq(1..1\\nnot ok 1 - own\\n);"
+    script(patched.source / "x/t/a.pl", text)
+    (outcome,) = suites.run(["x/t/a.pl"], patched, "it", 1, lambda _outcome: None)
+    assert (outcome.results[0].detail, outcome.server_logs) == ("not ok 1 - own", [])
+
+
 def test_what_a_suite_asks_of_a_build_is_confined(available, top, patched):
     written = top / "home/written"
     for name in ("pg_config", "postgres"):

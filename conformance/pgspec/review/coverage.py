@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pgspec import csource
-from pgspec.toolchain import exposure, incremental, process, sandbox, system
+from pgspec.toolchain import buildtools, exposure, incremental, process, sandbox, system
 from pgspec.toolchain.overlay import Tree
 
 # For each file, its lines that have code, counted from 0, and whether each ran.
@@ -51,9 +51,7 @@ class Meter:
         runtime = Path(__file__).with_name("reached.c").read_text(encoding="utf-8")
         settings = f'\n#define PGSPEC_REACHED_PATH "{path}"\n#define PGSPEC_REACHED_SIZE {_SIZE}\n'
         flags = ["-O0", "-g", self.flag]
-        changes = {
-            name: incremental.with_flags(tree.read(name) or "", flags) for name in self.files
-        }
+        changes = {name: buildtools.with_flags(tree.read(name) or "", flags) for name in self.files}
         return tree.changed({**changes, _HOST: f"{tree.read(_HOST)}{settings}{runtime}"})
 
     def read(self, program: Path, tree: Tree, headers: Collection[str]) -> Reached:
@@ -83,9 +81,7 @@ class Meter:
 
 def _is_accepted(flag: str) -> bool:
     try:
-        process.output(
-            [*incremental.compiler(), flag, "-fsyntax-only", "-xc", "-"], stdin=b"int x;"
-        )
+        process.output([*buildtools.compiler(), flag, "-fsyntax-only", "-xc", "-"], stdin=b"int x;")
     except (process.Failed, OSError):
         return False
     return True

@@ -5,22 +5,18 @@ only to `build`, `install` and `tmp` in such a folder. The next patch inherits n
 """
 
 import os
-import shlex
-import shutil
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from importlib import metadata, util
 from pathlib import Path
 
 from pgspec import progress
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.toolchain import (
     build,
+    buildtools,
     cache,
     diffs,
-    exposure,
     flavours,
     overlay,
     sandbox,
@@ -38,17 +34,6 @@ _KIND = "work"
 # Files that say how `build` was configured, whether a build was cut short, and whose code has run.
 _CONFIGURED, _UNFINISHED, _TENANT = "configured", "unfinished", "tenant"
 _OPTION_FILES = ("meson_options.txt", "meson.options")
-
-# meson has no flags for one file, so the compiler is wrapped. A flag that stands in the source
-# changes with it, and ninja notices by itself.
-_WRAPPER = r"""#!/bin/sh
-for last; do :; done
-flags=
-case "$*" in *postgres_lib.a.p/*" -c ../source/"*.c)
-    flags=$(sed -n '$s|^/\* compile with: \(.*\) \*/$|\1|p' "$last")
-esac
-exec COMPILER "$@" $flags
-"""
 
 
 @dataclass(frozen=True)
@@ -77,16 +62,6 @@ class Site:
     def scratch(self) -> Path:
         """A folder that the built programs can write to, and that each build empties."""
         return self.folder / sandbox.SCRATCH
-
-
-def with_flags(text: str, flags: Sequence[str]) -> str:
-    """A C file of the server that is to be compiled with these flags too."""
-    return f"{text}\n/* compile with: {' '.join(flags)} */\n"
-
-
-def compiler() -> list[str]:
-    """The command that compiles C, without ccache unless the user has named it."""
-    return shlex.split(os.environ.get("CC", "")) or [Path(system.locate(system.COMPILER)).name]
 
 
 @contextmanager
@@ -124,8 +99,7 @@ class Workshop:
             _write(self._install.source / name, diffs.encode(tree.read(name) or ""))
         self._changed = set(changes)
         title = f"{self.flavour}, with a change to {', '.join(changes)}"
-        meson, ninja = _tools()
-        env = _environment(self._site, self._site.folder, ninja, os.environ)
+        (meson, _), env = buildtools.programs(), buildtools.environment(self._site.folder)
         with progress.task(f"Building PostgreSQL ({title})", announce=False) as task:
             build.Builder(self._install, title, NoVerdict, task, meson, env).make_server()
         return self._install
@@ -228,13 +202,14 @@ def _start_again(folder: Path, tree: Tree, sources: Mapping[str, str]) -> None:
 def _build(site: Site, folder: Path, tree: Tree, title: str, task: progress.Task) -> None:
     target = Install.at(folder)
     _make_folder(folder)
-    meson, ninja = _tools()
+    meson, _ = buildtools.programs()
     if site.trusted:
-        box, env = None, _environment(site, folder, ninja, os.environ)
+        box, env = None, buildtools.environment(folder)
     else:
         sandbox.mark(folder)
         unprivileged.require_reachable(folder)
-        box, env = _confinement(site, folder, meson, ninja)
+        objects = _own_objects(site) if site.own else None
+        box, env = buildtools.confinement(folder, objects, fills_it=folder != site.folder)
     task.update("patching")
     synchronise(tree, target.source)
 
@@ -274,7 +249,7 @@ def _stamp(site: Site, folder: Path, tree: Tree) -> str:
     """What meson's configuration depends on. Unconfined, it may find programs that a box lacks."""
     options = [tree.read(name) or "" for name in _OPTION_FILES]
     unconfined = [] if site.trusted or sandbox.around(folder).confined else [sandbox.FLAG]
-    return cache.key([*map(str, _tools()[0]), *options, *unconfined])
+    return cache.key([*map(str, buildtools.programs()[0]), *options, *unconfined])
 
 
 def _require_no_way_out(install: Path, title: str) -> None:
@@ -285,39 +260,6 @@ def _require_no_way_out(install: Path, title: str) -> None:
                 raise BadInput(f"PostgreSQL ({title}) installs a link that leads outside: {path}")
 
 
-def _confinement(
-    site: Site, folder: Path, meson: Sequence[Path], ninja: Path
-) -> tuple[sandbox.Box, dict[str, str]]:
-    """The box and the environment of a build that is not trusted."""
-    target, temporary = Install.at(folder), folder / sandbox.SCRATCH
-    box = sandbox.around(folder).reading(ninja.parent, *exposure.of_program(meson[0]))
-    box = box.writing(target.builddir, target.bindir.parent, temporary)
-    env = _environment(site, folder, ninja, box.inherited())
-    env |= {"HOME": str(temporary), "CCACHE_TEMPDIR": str(temporary)}
-    objects = Path(env.get("CCACHE_DIR", temporary)).absolute()
-    if "CCACHE_DIR" not in env or not unprivileged.reachable(objects):
-        return box, env | {"CCACHE_DISABLE": "1"}
-    if site.own and folder != site.folder:
-        return box.writing(objects), env
-    return box.reading(objects), env | {"CCACHE_READONLY": "1", "CCACHE_NOSTATS": "1"}
-
-
-def _environment(
-    site: Site, folder: Path, ninja: Path, inherited: Mapping[str, str]
-) -> dict[str, str]:
-    env = build.environment(folder, inherited)
-    command = compiler()
-    if "CCACHE_BASEDIR" in env and not env.get("CC"):
-        command = [system.locate(system.CCACHE), *command]
-    _write(folder / "cc", _WRAPPER.replace("COMPILER", shlex.join(command)).encode())
-    temporary = str(folder / sandbox.SCRATCH)
-    env |= {"CC": shlex.quote(str(folder / "cc")), "NINJA": str(ninja), "TMPDIR": temporary}
-    env["PATH"] = os.pathsep.join([str(ninja.parent), *os.get_exec_path()])
-    if site.own:
-        env["CCACHE_DIR"] = str(_own_objects(site))
-    return env
-
-
 def _own_objects(site: Site) -> Path:
     """The tree may hold a stranger's patches, whose build must not fill the shared ccache."""
 
@@ -326,31 +268,6 @@ def _own_objects(site: Site) -> Path:
         unprivileged.give(entry / "ccache")
 
     return cache.entry(_KIND, "objects", [site.origin], create) / "ccache"
-
-
-def _tools() -> tuple[list[Path], Path]:
-    """meson and ninja, copied to where an unprivileged user can run them, whichever pgspec asks."""
-    ninja = Path(build.python_program("ninja"))
-    if not (package := util.find_spec("mesonbuild")) or not package.origin:
-        raise NoVerdict(f"missing meson; run: {sys.executable} -m pip install meson")
-    modules = Path(package.origin).parent
-
-    def copy(entry: Path) -> None:
-        shutil.copytree(modules, entry / modules.name)
-        shutil.copy(ninja, entry / "ninja")
-        script = "import sys\nfrom mesonbuild.mesonmain import main\nsys.exit(main())\n"
-        (entry / "meson.py").write_text(script)
-
-    entry = cache.entry("tools", "meson", [metadata.version("meson"), cache.sha256(ninja)], copy)
-    python = system.locate(system.Need("python3", ("python3",), _open_python))
-    return [Path(python), entry / "meson.py"], entry / "ninja"
-
-
-def _open_python() -> str | None:
-    """Our own interpreter may be in a home folder that is closed to others."""
-    found = [sys.executable, shutil.which("python3", path=os.defpath), shutil.which("python3")]
-    paths = [Path(path).resolve() for path in found if path]
-    return next((str(path) for path in paths if unprivileged.reachable(path)), None)
 
 
 def synchronise(tree: Tree, target: Path) -> None:

@@ -35,13 +35,12 @@ def tail(text: str, lines: int = 25) -> str:
 
 
 @contextmanager
-def started(
-    command: Command, through: Command = (), **options: Any
-) -> Iterator["subprocess.Popen[bytes]"]:
+def started(command: Command, **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
     """Start a program in a process group of its own, and end the group on the way out.
 
-    `through` is a command, such as a sandbox, that is to run it.
+    The options are those of `subprocess`, and `through`: a sandbox's command that is to run it.
     """
+    through = options.pop("through", ())
     options.setdefault("stdin", subprocess.DEVNULL)
     options.setdefault("umask", 0o022)
     warden.prepare()

@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 from pgspec import progress
 from pgspec.errors import BadInput
@@ -93,12 +94,23 @@ class _Running:
     test: str
     scratch: Path
     child: "subprocess.Popen[bytes]"
+    output: IO[bytes]
     cleanup: ExitStack
     started: float = field(default_factory=time.monotonic)
 
     @property
     def age(self) -> float:
         return time.monotonic() - self.started
+
+    def printed(self) -> str:
+        """Not read by its name, under which the test could have put a link."""
+        descriptor = self.output.fileno()
+        return os.pread(descriptor, os.fstat(descriptor).st_size, 0).decode(errors="replace")
+
+    def files(self, pattern: str) -> list[Path]:
+        """Those in the scratch folder. A link that leads out of it is passed over."""
+        top, found = self.scratch.resolve(), sorted(self.scratch.glob(pattern))
+        return [path for path in found if Path(os.path.realpath(path)).is_relative_to(top)]
 
 
 def select(names: Sequence[str], flavour: str, postgres: Postgres | None = None) -> list[str]:
@@ -181,7 +193,7 @@ def run_file(
         job = _start(str(copy), _Setup(install, patience=patience), cleanup)
         with suppress(subprocess.TimeoutExpired):
             job.child.wait(timeout)
-        output = (job.scratch / _OUTPUT).read_text(errors="replace")
+        output = job.printed()
         if job.child.returncode is None:
             return tap.Result(test.name, "failed", f"still running after {timeout:g} s"), output
         return tap.from_prove(test.name, output, job.child.returncode), output
@@ -248,10 +260,11 @@ def _start(test: str, setup: _Setup, cleanup: ExitStack) -> _Running:
     if folder.is_absolute():  # a test from outside the source
         box = box.reading(folder)
     env = _environment(setup, box, folder, scratch) | nodes
+    output = cleanup.enter_context((scratch / _OUTPUT).open("w+b"))
     child = cleanup.enter_context(
         process.started(
             command,
-            stdout=cleanup.enter_context((scratch / _OUTPUT).open("wb")),
+            stdout=output,
             stderr=subprocess.STDOUT,
             **box.options(install.source / folder, env),
         )
@@ -259,7 +272,7 @@ def _start(test: str, setup: _Setup, cleanup: ExitStack) -> _Running:
     # pg_regress keeps its postmaster in its own process group. Killed with the group, the
     # postmaster would orphan its backends and leak its shared memory, so it is stopped first.
     cleanup.callback(strays.stop_servers_in, scratch)
-    return _Running(test, scratch, child, cleanup)
+    return _Running(test, scratch, child, output, cleanup)
 
 
 def _regress_command(suite: str, install: build.Install, scratch: Path) -> process.Command:
@@ -343,7 +356,7 @@ def _declared(install: build.Install, folder: Path) -> dict[str, str]:
 
 
 def _outcome(job: _Running) -> Outcome:
-    output = (job.scratch / _OUTPUT).read_text(errors="replace")
+    output = job.printed()
     if job.child.returncode is None:
         result = tap.Result(job.test, "skipped", f"it was still running after {job.age:.0f} s")
         return Outcome(job.test, [result], None)
@@ -356,15 +369,15 @@ def _outcome(job: _Running) -> Outcome:
         job.test,
         results,
         _keep_logs(job) if failed else None,
-        server_logs=sorted(job.scratch.glob("log/*.log")),
-        traced_nodes=sorted(job.scratch.glob(f"{_TRACES}/*")),
+        server_logs=job.files("log/*.log"),
+        traced_nodes=job.files(f"{_TRACES}/*"),
     )
 
 
 def _keep_logs(job: _Running) -> Path:
     kept = Path(tempfile.mkdtemp(prefix=f"{Path(job.test).stem}-", dir=cache.folder("logs")))
     # A TAP test that runs pg_regress leaves the differences among its data.
-    nested = job.scratch.glob("data/regression.diffs")
+    nested = job.files("data/regression.diffs")
     for path in (*(job.scratch / name for name in _LOGS), *nested):
         if path.is_dir() and not path.is_symlink():
             shutil.copytree(path, kept / path.name, symlinks=True)
