@@ -10,6 +10,7 @@ import pytest
 
 from pgspec import layout
 from pgspec.cli import main
+from pgspec.toolchain import sandbox
 from pgspec.toolchain.overlay import Tree
 from pgspec.trace.validate import Validator
 
@@ -27,6 +28,15 @@ def pgspec(monkeypatch, capsys):
         return (stop.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def sandboxed():
+    """For a test that builds or runs a patch."""
+    try:
+        sandbox.require()
+    except sandbox.Unavailable as error:
+        pytest.skip(str(error))
 
 
 class Doctored:

@@ -130,6 +130,7 @@ def test_our_series_passes_the_first_scenarios(spec, count, validator, tmp_path)
         ("WriteCombine", "flush-head-only", "WALBeforeData", 4),
     ],
 )
+@pytest.mark.usefixtures("sandboxed")
 def test_a_counterexample_becomes_a_tap_test(name, variant, broken, longest, validator, tmp_path):
     spec = manifest.load(name)
     flavour = spec.mutants[variant].flavour

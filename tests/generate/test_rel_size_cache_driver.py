@@ -98,6 +98,7 @@ def test_our_series_passes_every_pair(pgspec, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("sandboxed")
 def test_the_posted_design_is_found_and_reproduced_from_generated_scenarios(validator, tmp_path):
     base = build.install("base")
     with incremental.patched("base", [layout.MUTANTS / SPEC / "zero-on-create.patch"]) as patched:

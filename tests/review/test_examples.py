@@ -66,6 +66,7 @@ def review(pgspec, patch, out, *options):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("sandboxed")
 def test_generated_scenarios_alone_turn_the_posted_design_into_a_test(pgspec, tmp_path):
     code, verdict = review(pgspec, FAULTY, tmp_path, "--generated-only")
     assert code == 1
@@ -88,6 +89,7 @@ def test_generated_scenarios_alone_turn_the_posted_design_into_a_test(pgspec, tm
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("sandboxed")
 @pytest.mark.parametrize("patch", HARMLESS, ids=lambda path: path.stem)
 def test_a_harmless_patch_passes(pgspec, tmp_path, patch):
     code, verdict = review(pgspec, patch, tmp_path, "--budget", "1")
@@ -101,6 +103,7 @@ def only(monkeypatch, *scenarios):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("sandboxed")
 @pytest.mark.parametrize(
     ("code", "name", "told"),
     [
@@ -122,6 +125,7 @@ def test_a_server_that_dies_or_hangs_is_a_finding(pgspec, tmp_path, monkeypatch,
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("sandboxed")
 def test_a_fault_of_stock_is_already_there(pgspec, tmp_path, monkeypatch):
     sound = catalog.named("prefetch-at-target")
     module = sys.modules[sound.run.__module__]

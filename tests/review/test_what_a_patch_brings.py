@@ -8,7 +8,7 @@ import pytest
 from pgspec.scenario import catalog
 from pgspec.toolchain import build
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("sandboxed")]
 
 STORAGE = "src/backend/catalog/storage.c"
 SETTINGS = "src/backend/utils/misc/guc_tables.c"

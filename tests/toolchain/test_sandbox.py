@@ -49,14 +49,6 @@ sleep 100;
 """
 
 
-@pytest.fixture(scope="module")
-def available():
-    try:
-        sandbox.require()
-    except sandbox.Unavailable as error:
-        pytest.skip(str(error))
-
-
 @pytest.fixture
 def top(monkeypatch):
     """Open to all, unlike tmp_path, so that only the sandbox keeps the unprivileged user out."""
@@ -146,7 +138,7 @@ def told(folder, name):
         "checkout",
     ],
 )
-def test_a_program_writes_nowhere_else(available, top, patched, place):
+def test_a_program_writes_nowhere_else(sandboxed, top, patched, place):
     file = open_folder(top / place) / "written"
     succeeds(patched, f"touch {file}")
     assert not file.exists()
@@ -155,7 +147,7 @@ def test_a_program_writes_nowhere_else(available, top, patched, place):
     assert file.exists()
 
 
-def test_a_program_writes_to_its_lab_and_to_the_scratch_of_a_site(available, patched):
+def test_a_program_writes_to_its_lab_and_to_the_scratch_of_a_site(sandboxed, patched):
     entry = patched.source.parent
     with unprivileged.scratch_dir() as folder:
         Programs(patched.bindir, folder).run("psql", f"touch here {entry}/tmp/marks /dev/shm/x")
@@ -165,7 +157,7 @@ def test_a_program_writes_to_its_lab_and_to_the_scratch_of_a_site(available, pat
     assert only_without_the_sandbox(patched, f"touch {entry}/tmp/more")
 
 
-def test_a_program_sees_neither_home_nor_secrets(available, top, patched, monkeypatch):
+def test_a_program_sees_neither_home_nor_secrets(sandboxed, top, patched, monkeypatch):
     note = script(top / "home/note", "")
     monkeypatch.setenv("SOME_TOKEN", "made up")
     assert only_without_the_sandbox(patched, f"cat {note}")
@@ -180,7 +172,7 @@ def test_a_home_within_the_system_is_hidden_too(top, monkeypatch):
     assert exposure.hidden() == [top / "home"]
 
 
-def test_a_toolchain_in_the_home_is_shown_without_the_rest(available, top, patched, monkeypatch):
+def test_a_toolchain_in_the_home_is_shown_without_the_rest(sandboxed, top, patched, monkeypatch):
     home = top / "home"
     script(home / "gcc/bin/cc", f"{home}/gcc/libexec/cc1")
     script(home / "gcc/libexec/cc1", "true")
@@ -193,13 +185,13 @@ def test_a_toolchain_in_the_home_is_shown_without_the_rest(available, top, patch
     assert only_without_the_sandbox(patched, f"touch {home}/gcc/bin/ld")
 
 
-def test_a_user_whom_only_a_directory_service_knows_has_a_name(available, patched, monkeypatch):
+def test_a_user_whom_only_a_directory_service_knows_has_a_name(sandboxed, patched, monkeypatch):
     monkeypatch.setattr(exposure, "_ACCOUNTS", Path(os.devnull))
     assert succeeds(patched, 'test "$(id -un)" = pgspec')
 
 
 @pytest.mark.parametrize("kind", ["tcp", "unix", "abstract"])
-def test_a_program_reaches_no_listener(available, top, patched, kind):
+def test_a_program_reaches_no_listener(sandboxed, top, patched, kind):
     with socket.socket(socket.AF_INET if kind == "tcp" else socket.AF_UNIX) as listener:
         path = top / "socket"
         listener.bind({"tcp": ("127.0.0.1", 0), "unix": str(path), "abstract": f"\0{path}"}[kind])
@@ -224,7 +216,7 @@ def test_a_marker_that_the_build_has_written_changes_nothing(top, patched):
         assert sandbox.around(path) == sandbox.Box(True, (entry,), (entry / "tmp",))
 
 
-def test_a_server_has_the_id_that_it_tells_and_leaves_nothing_behind(available, patched):
+def test_a_server_has_the_id_that_it_tells_and_leaves_nothing_behind(sandboxed, patched):
     with unprivileged.scratch_dir() as folder:
         node = Node("it", Programs(patched.bindir, folder), 1).start(wait=False)
         server, stray = told(folder, "pid"), told(folder, "stray")
@@ -240,7 +232,7 @@ def test_a_server_has_the_id_that_it_tells_and_leaves_nothing_behind(available, 
     assert is_gone(stray)
 
 
-def test_a_server_does_not_outlive_a_killed_command(available, patched):
+def test_a_server_does_not_outlive_a_killed_command(sandboxed, patched):
     code = (
         "import sys, pathlib; from pgspec.server import open_lab, Node\n"
         "with open_lab(pathlib.Path(sys.argv[1])) as lab:\n"
@@ -266,7 +258,7 @@ def tap_test(install, top):
 
 
 @pytest.mark.parametrize("programs", ["patched", "base"])
-def test_a_patchs_test_is_confined_on_either_build(available, top, patched, programs):
+def test_a_patchs_test_is_confined_on_either_build(sandboxed, top, patched, programs):
     test = str(tap_test(patched, top).relative_to(patched.source))
     base = install_at(top / "cache/builds/base", trusted=True)
     install = patched if programs == "patched" else replace(base, source=patched.source)
@@ -277,7 +269,7 @@ def test_a_patchs_test_is_confined_on_either_build(available, top, patched, prog
         assert (top / "home/written").exists() != confined
 
 
-def test_a_tests_links_bring_no_file_of_the_users_into_a_report(available, top, patched):
+def test_a_tests_links_bring_no_file_of_the_users_into_a_report(sandboxed, top, patched):
     note = script(top / "home/note", "not ok 1 - private")
     links = f"chdir $ENV{{TMPDIR}}; mkdir 'log'; unlink 'output.log'; symlink '{note}', $_"
     text = f"#!perl\n{links} for 'output.log', 'log/a.log';\nprint qq(1..1\\nnot ok 1 - own\\n);"
@@ -286,7 +278,7 @@ def test_a_tests_links_bring_no_file_of_the_users_into_a_report(available, top, 
     assert (outcome.results[0].detail, outcome.server_logs) == ("not ok 1 - own", [])
 
 
-def test_what_a_suite_asks_of_a_build_is_confined(available, top, patched):
+def test_what_a_suite_asks_of_a_build_is_confined(sandboxed, top, patched):
     written = top / "home/written"
     for name in ("pg_config", "postgres"):
         script(patched.bindir / name, f"touch {written} 2>/dev/null; echo /nowhere")
@@ -296,7 +288,7 @@ def test_what_a_suite_asks_of_a_build_is_confined(available, top, patched):
     assert not written.exists()
 
 
-def test_a_tests_variables_do_not_act_on_bubblewrap(available, top, patched):
+def test_a_tests_variables_do_not_act_on_bubblewrap(sandboxed, top, patched):
     test = tap_test(patched, top)
     variables = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": str(top / "home/loader")}
     listing = [{"cmd": [str(test)], "env": variables}]
@@ -311,7 +303,7 @@ def test_a_tests_variables_do_not_act_on_bubblewrap(available, top, patched):
     assert list((top / "home").glob("loader*"))
 
 
-def test_pg_waldump_reads_the_wal_and_no_more(available, top, patched):
+def test_pg_waldump_reads_the_wal_and_no_more(sandboxed, top, patched):
     kept = open_folder(top / "spool" / wal.FOLDER)
     (kept / "1.start").write_text("0/1000028 0/1000028 1")
     segment = kept / "1.000000010000000000000001"

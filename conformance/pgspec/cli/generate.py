@@ -11,6 +11,7 @@ import click
 from pgspec import generate, layout, manifest
 from pgspec.cli import options
 from pgspec.cli.report import Report, report_options
+from pgspec.cli.sandbox import sandbox_option
 from pgspec.cli.target import Target, announce, patched
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.explain import text
@@ -49,6 +50,7 @@ _bindir_option = click.option(
     "--budget", type=_seconds, default=60, show_default=True, help="Seconds for each spec."
 )
 @options.postgres_options
+@sandbox_option
 @click.option(
     "--flavour",
     type=_tracing_flavour,
@@ -136,6 +138,7 @@ def generate_command(
 @click.option("--property", "broken", help="Of those that the variant breaks.  [default: each]")
 @click.option("--scenario", help="Start from this scenario, generated or not.")
 @options.postgres_options
+@sandbox_option
 @click.option(
     "--flavour",
     type=_tracing_flavour,

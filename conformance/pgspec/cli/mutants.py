@@ -8,6 +8,7 @@ import click
 from pgspec import jobs, manifest
 from pgspec.cli import options
 from pgspec.cli.report import Report, report_options
+from pgspec.cli.sandbox import sandbox_option
 from pgspec.cli.target import announce
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.explain import text
@@ -19,6 +20,7 @@ from pgspec.trace.validate import Validator
 @click.command("mutants")
 @options.specs_argument
 @options.postgres_options
+@sandbox_option
 @click.option(
     "--mutant", shell_complete=options.completing(lambda spec: spec.mutants), help="Only this one."
 )

@@ -12,6 +12,7 @@ import msgspec
 from pgspec import jobs, layout, owned
 from pgspec.cli.options import postgres_options
 from pgspec.cli.report import Report, report_options
+from pgspec.cli.sandbox import sandbox_option
 from pgspec.errors import BadInput
 from pgspec.review import each, folder, review, settings, submission, text
 from pgspec.review.checkout import Checkout
@@ -33,6 +34,7 @@ _BUDGET, _BUDGET_ALONE = 20, 120
     help="Add one of our series to the base, or `all`. Can be repeated.",
 )
 @postgres_options
+@sandbox_option
 @click.option(
     "--base",
     metavar="COMMIT",
@@ -119,7 +121,7 @@ def review_command(
 
     FILE is a patch or diff, a folder, an archive, a saved mail or an mbox; - is standard input.
     With a git checkout as --source, it may also be a branch or a range of commits.
-    This builds and runs the patches' code: as you, or under root as `nobody`.
+    The patches' code is built and run in a sandbox, with no network and none of your files.
 
     Exits with 1 if, with the patches alone, a trace is rejected or a server dies, hangs or answers
     wrongly; with 2 if they do not apply or build; and with 3 if the runs did not check them.

@@ -8,6 +8,7 @@ import click
 from pgspec import jobs, layout, manifest
 from pgspec.cli import options
 from pgspec.cli.report import Report, json_option, print_json, report_options
+from pgspec.cli.sandbox import sandbox_option
 from pgspec.cli.target import Target, announce
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.explain import text
@@ -31,6 +32,7 @@ _folder = click.Path(file_okay=False, path_type=Path)
 )
 @click.option("--out", type=_folder, required=True, help="Where to write SCENARIO.ndjson.")
 @options.postgres_options
+@sandbox_option
 @click.option(
     "--flavour",
     type=_tracing_flavour,
@@ -71,6 +73,7 @@ def record_command(
 @click.option(
     "--bindir", type=_folder, help="The server's bin folder, for pg_waldump.  [default: PATH]"
 )
+@sandbox_option
 @json_option
 def merge_command(folder: Path, out: Path, bindir: Path | None, as_json: bool) -> None:
     """Make a trace from what a server of your own wrote, once it has stopped.
@@ -91,6 +94,7 @@ def merge_command(folder: Path, out: Path, bindir: Path | None, as_json: bool) -
 @click.command("conformance")
 @options.specs_argument
 @options.postgres_options
+@sandbox_option
 @click.option(
     "--flavour",
     "flavours",

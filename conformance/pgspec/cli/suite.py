@@ -14,6 +14,7 @@ from click.core import ParameterSource
 from pgspec import manifest
 from pgspec.cli.options import complete_spec, jobs_option, postgres_options
 from pgspec.cli.report import Report, report_options
+from pgspec.cli.sandbox import sandbox_option
 from pgspec.cli.toolchain import flavour_option
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.explain.text import trace_report
@@ -34,6 +35,7 @@ _ONLY_WHEN_TRACING = ("spec_names", "seed", "budget", "keep")
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @flavour_option
 @postgres_options
+@sandbox_option
 @jobs_option
 @click.option(
     "--pool-mb",

@@ -10,7 +10,7 @@ from pgspec.errors import NoVerdict
 from pgspec.scenario import record
 from pgspec.scenario.catalog import Scenario
 from pgspec.server import open_lab
-from pgspec.toolchain import flavours, incremental, overlay, series
+from pgspec.toolchain import flavours, incremental, overlay, sandbox, series
 from pgspec.toolchain.build import Install
 from pgspec.toolchain.overlay import Tree
 from pgspec.toolchain.postgres import Postgres
@@ -79,6 +79,8 @@ def announce(report: Report, postgres: Postgres, bindir: Path | None) -> None:
 @contextmanager
 def patched(postgres: Postgres, flavour: str, patches: Sequence[Path]) -> Iterator[Install]:
     """An install of a flavour with any `patches` on top, which is valid within the block."""
+    if patches:
+        sandbox.require()  # before the base is built
     if not patches:
         yield postgres.install(flavour)
     elif postgres.is_default:

@@ -10,6 +10,7 @@ from rich.filesize import decimal
 from pgspec import layout
 from pgspec.cli import options
 from pgspec.cli.report import json_option, print_json
+from pgspec.cli.sandbox import sandbox_option
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.toolchain import cache, clean, doctor, flavours, tree
 from pgspec.toolchain.postgres import Postgres
@@ -25,6 +26,7 @@ flavour_option = click.option(
 @click.argument("what", type=click.Choice(["source", "bin"]))
 @flavour_option
 @options.postgres_options
+@sandbox_option
 @json_option
 def path_command(what: str, flavour: str | None, postgres: Postgres, as_json: bool) -> None:
     """Print where a flavour's source or programs are, preparing them if need be.

@@ -59,7 +59,6 @@ def review(submission: Submission, options: Options) -> Review:
     patterns = [pattern for name in touched for pattern in known[name].files]
     after = planned.prepared.after
     measured = unchecked.files_to_measure(planned.changed, after, patterns) if touched else []
-    progress.note("Notice: a review builds and runs the patches' code, though never as root")
     with builds.built(planned.prepared, measured) as built, Validator() as validator:
         result = _tried(replace(planned, review=result), submission, built, options, validator)
     seconds = round(time.monotonic() - started, 1)

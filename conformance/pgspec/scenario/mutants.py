@@ -11,7 +11,7 @@ from pgspec import jobs, layout, probes
 from pgspec.errors import NoVerdict
 from pgspec.manifest import Spec
 from pgspec.scenario import catalog, record
-from pgspec.toolchain import cache, diffs, incremental, overlay, scratch, tla
+from pgspec.toolchain import cache, diffs, incremental, overlay, sandbox, scratch, tla
 from pgspec.toolchain.overlay import Tree
 from pgspec.toolchain.postgres import Postgres
 from pgspec.trace.validate import Validator
@@ -57,6 +57,7 @@ class Hunt:
         return overlay.attempt(self._laid_out, diffs.parse(text, name), name)
 
     def _verdict(self, spec: Spec, name: str, scenario: str) -> MutantVerdict:
+        sandbox.require()  # before the intact server is built
         flavour, postgres = spec.mutants[name].flavour, self._postgres
         intact = postgres.install(flavour).bindir
         if postgres.is_default:

@@ -76,7 +76,7 @@ class Lab:
             yield node
             _copy_files(primary, node)
             label = session.execute("select labelfile from pg_backup_stop(false)").fetchall()
-        for segment in (node.datadir / "pg_wal").glob("0*"):
+        for segment in node.path("pg_wal").glob("0*"):
             segment.unlink()
         node.write("backup_label", label[0][0])
         node.follow(primary)
@@ -110,8 +110,8 @@ class Lab:
 
 
 def _copy_files(original: Node, node: Node) -> None:
-    process.output(["cp", "-RPp", original.datadir, node.datadir], **node.programs.options())
-    (node.datadir / "postmaster.pid").unlink(missing_ok=True)
+    process.output(["cp", "-RPp", original.datadir, node.datadir], **node.programs.confined())
+    node.path("postmaster.pid").unlink(missing_ok=True)
 
 
 @contextmanager

@@ -58,7 +58,7 @@ def message(length: int) -> str:
 
 def copy_segment(node: Node, name: str, target: Path) -> None:
     """Copy a file of pg_wal with its owner. The copy appears all at once."""
-    source, partial = node.path(f"pg_wal/{name}"), target.with_name("copying")
+    source, partial = node.path(f"pg_wal/{name}"), node.path(target.with_name("copying"))
     shutil.copy(source, partial)
     shutil.chown(partial, source.stat().st_uid)
     partial.rename(target)
@@ -74,7 +74,7 @@ def archive_of(lab: Lab, primary: Node) -> Settings:
 def recovering_from_backup(lab: Lab, name: str, primary: Node) -> Node:
     """A base backup, not started, that will do archive recovery."""
     node = lab.basebackup(name, primary, {"primary_conninfo": ""})
-    (node.datadir / "standby.signal").unlink()
+    node.path("standby.signal").unlink()
     node.write("recovery.signal")
     return node
 

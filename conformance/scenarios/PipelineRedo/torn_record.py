@@ -33,7 +33,7 @@ def run(lab: Lab) -> None:
     primary.sql(message.format(1_200_000))
     last = primary.value("select pg_walfile_name(pg_current_wal_insert_lsn())")
     primary.stop("immediate")
-    (primary.datadir / "pg_wal" / last).unlink()
+    primary.path(f"pg_wal/{last}").unlink()
     primary.start()
 
     primary.sql(insert(10))

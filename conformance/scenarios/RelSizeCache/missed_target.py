@@ -24,6 +24,6 @@ def run(lab: Lab) -> None:
         primary.wait_for(lambda: primary.log().count("is shut down") == 2, "the refusal")
     primary.abandon()
 
-    (primary.datadir / "recovery.signal").unlink()
+    primary.path("recovery.signal").unlink()
     primary.start()
     primary.expect("select count(*) from shrinking", 1)
