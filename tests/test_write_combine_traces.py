@@ -113,7 +113,11 @@ def cleaned_despite_a_hint(trace):
 def no_fsync_request(trace):
     write = trace.find("Write", proc="checkpointer")
     trace.events = [event for event in trace.events if event["event"] != "SyncRequest"]
-    return trace.find("CheckpointSync", seq=lambda seq: seq > write["seq"])
+    return trace.find("EndIO", seq=lambda seq: seq > write["seq"], dirty=False)
+
+
+def synced_before_writing(trace):
+    return trace.insert_after(trace.find("Mark"), trace.find("CheckpointSync"))
 
 
 def evicted_under_a_pin(trace):
@@ -165,7 +169,8 @@ def miscounted(trace):
         (two_claims, "SingleIOOwner"),
         (unpinned_while_locked, "HeldImpliesPinned"),
         (cleaned_despite_a_hint, "CleanMeansWritten"),
-        (no_fsync_request, "CheckpointDurable"),
+        (no_fsync_request, "IsRequested"),
+        (synced_before_writing, "CheckpointDurable"),
         (evicted_under_a_pin, "NobodyElsePins"),
         (leaked_pin, "NoLeak"),
         (no_snapshot, "MembersReady"),
@@ -355,8 +360,9 @@ def test_only_a_bulk_write_that_ends_must_be_synced(doctor, validator):
 
 def test_a_restartpoint_need_not_wait_for_a_truncation(doctor, validator):
     trace = doctor("durable-files", "WriteCombine")
+    trace.header["settings"]["fsync"] = trace.find("Start")["settings"]["fsync"] = "off"
     truncation_not_awaited(trace).update(lsn=0, fsync=False)
-    assert validator.validate(trace.write()).verdict == "accepted"
+    assert validator.validate(trace.write()).rejection is None
 
 
 @pytest.mark.parametrize("scenario", ["races", "write-error"])

@@ -64,11 +64,37 @@ class ListType(Table, frozen=True, kw_only=True):
     length: int | None = None
 
 
+class Evidence(Table, frozen=True, kw_only=True):
+    """An `event` comes `after` another since the server's start, or `then` has another before a
+    clean stop. The two agree in the `same` fields, and `each` event may need one of its own.
+
+    It holds only of a server that has shown `when`, if that is given. All four are patterns.
+    If the other event's trace point is `optional`, a review can do without it.
+    """
+
+    event: str
+    after: str = ""
+    then: str = ""
+    same: list[Name] = []
+    each: bool = False
+    when: str = ""
+    optional: bool = False
+
+
+class Rules(Table, frozen=True, kw_only=True):
+    """Properties and guards that judge nothing unless an event fits each pattern in `needs`."""
+
+    needs: list[str]
+    names: list[Name]
+    central: bool = False
+
+
 class TraceMapping(Table, frozen=True, kw_only=True):
     """The trace spec, and the fields of each event with their types.
 
     `settings` are those of the server that the spec sees as fields of Start, each with the values
-    that it can have. A server that does not report one has the first.
+    that it can have, or a number. A server that does not report one has the first, or that number.
+    `silenced` gives, for a "setting=value" in the header, the needs of rules that it leaves unmet.
     """
 
     module: Name
@@ -76,11 +102,14 @@ class TraceMapping(Table, frozen=True, kw_only=True):
     events: dict[Name, dict[Name, str]]
     types: dict[Name, list[str] | ListType] = {}
     constants: Constants = {}
-    settings: dict[Name, Annotated[list[str], msgspec.Meta(min_length=1)]] = {}
+    settings: dict[Name, Annotated[list[str], msgspec.Meta(min_length=1)] | int] = {}
     slice_by: Name | None = None
     advice: list[Name] = []
     wal_before: dict[Name, Name] = {}
     steps: Name | None = None
+    evidence: list[Evidence] = []
+    rules: list[Rules] = []
+    silenced: dict[str, list[str]] = {}
 
 
 class Mutant(Table, frozen=True, kw_only=True):
@@ -170,6 +199,9 @@ def _problems(spec: Spec) -> Iterable[str]:
     properties = list(spec.checked)
     if spec.trace:
         properties += [*spec.trace.properties, *spec.trace.advice]
+        for evidence in spec.trace.evidence:
+            if bool(evidence.after) == bool(evidence.then):
+                yield f"the evidence for {evidence.event} needs either `after` or `then`"
     for model in spec.models.values():
         properties += model.properties or []
     earlier: set[str | None] = {None}

@@ -161,8 +161,32 @@ class Advice(Struct, frozen=True, kw_only=True):
     first: Rejection
 
 
+class Lack(Struct, frozen=True):
+    """An event that a trace must have. That it has not is plain by this `line`.
+
+    It is `optional` if its trace point is one that a patched tree may have no place for.
+    """
+
+    event: str
+    line: int
+    because: str
+    optional: bool = False
+
+
+class Unapplied(Struct, frozen=True):
+    """A property or guard to which a trace gave nothing to judge."""
+
+    name: str
+    why: str
+    central: bool
+
+
 class TraceVerdict(Struct, frozen=True, kw_only=True):
-    """One trace. `events` counts those accepted, and `seen` those read, by name."""
+    """One trace. `events` counts those accepted, and `seen` those read, by name.
+
+    A `thin` trace is accepted as far as it goes, but none of the spec's central rules applied.
+    One that `lacks` evidence is not accepted, unless all of that is optional.
+    """
 
     trace: str
     spec: str | None
@@ -178,6 +202,9 @@ class TraceVerdict(Struct, frozen=True, kw_only=True):
     advice: list[Advice] = []
     silent: dict[str, int] = {}
     steps_checked: int = 0
+    thin: bool = False
+    lacks: list[Lack] = []
+    never_applied: list[Unapplied] = []
 
 
 class Recording(Struct, frozen=True, kw_only=True):

@@ -125,6 +125,10 @@ NotWriting(p) == \A w \in writes : w.proc # p
 \* Only a write that has begun can end.
 Writing(p) == \E w \in writes : w.proc = p
 
+\* A page that was written becomes clean only once its fsync is requested.  Or a
+\* checkpoint could find it clean, collect the requests, and miss this one.
+IsRequested(b) == b \notin unsynced
+
 \* The buffers of the blocks that a truncation removes are discarded first.
 NothingDirtyFrom(to) == \A b \in dirty : b < to
 

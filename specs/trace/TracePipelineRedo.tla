@@ -14,9 +14,6 @@
 (* all decided from those.  As in the models, a record is known by the LSN *)
 (* at which it ends.                                                       *)
 (*                                                                         *)
-(* An older server has no Found, ControlDetail, Segment, History, Wake,    *)
-(* Unlocked or Sync events.  The rules that need them do not apply to it.  *)
-(*                                                                         *)
 (* Left out:                                                               *)
 (*  - Sleeps and signal barriers: a trace shows no liveness.  Of a wakeup, *)
 (*    it shows only that the process which owed it has sent one.           *)
@@ -42,7 +39,7 @@ VARIABLES
     next,       \* the record that pg_waldump has after the last one applied
     stopAt,     \* the last LSN that the target admits, or 0 until that is known
     forkAt,     \* where replay last left a timeline, or 0
-    control,    \* pg_control as it was found, and as last written
+    control,    \* pg_control as found and as last written, and a change that is in no file
     reader,     \* ReadRecord's position and abortedRecPtr
     stream,     \* the open file, whether it is being streamed, and what is flushed
     slots,      \* the ring's size, the first position needed, the newest record
@@ -55,7 +52,7 @@ NothingGiven == [requested |-> "none", signalFile |-> FALSE, minRec |-> 0, targe
 NoSlots == [capacity |-> 0, needed |-> 0, newest |-> 0]
 Idle == Redo!Start(NoRecord, "crash", 0, 0, 0)
 NoControl == [found |-> "unknown", hadPoint |-> FALSE, allSynced |-> FALSE, written |-> FALSE,
-              redo |-> 0, minRec |-> 0, tli |-> 0, backup |-> FALSE, settings |-> <<>>]
+              redo |-> 0, minRec |-> 0, tli |-> 0, backup |-> FALSE, settings |-> <<>>, unwritten |-> 0]
 ReaderAt(lsn) == [lsn |-> lsn, aborted |-> 0, failed |-> FALSE, mustRead |-> FALSE, refused |-> 0]
 NoStream == [open |-> FALSE, tli |-> 0, flushed |-> 0, synced |-> FALSE,
              fileTLI |-> 0, from |-> 0, to |-> Beyond]
@@ -74,7 +71,6 @@ Nothing == UNCHANGED <<redo, requests, facts, control, reader, stream, pipeline>
 Begun == given.requested # "none"
 Recovering == Begun /\ ~Redo!Ended(redo)
 InArchiveRecovery == Recovering /\ redo.mode # "crash"
-Detailed == control.found # "unknown"
 
 ControlBecomes(c) == control' = c /\ UNCHANGED <<redo, requests, facts, reader, stream, pipeline>>
 StreamBecomes(s) == stream' = s /\ UNCHANGED <<redo, requests, facts, control, reader, pipeline>>
@@ -115,8 +111,10 @@ OnWake(e) ==
 \* After a crash, all files are synced before redo builds on what they hold.
 SyncedAfterCrash == control.found = "crashed" => control.allSynced
 
-\* Before redo, pg_control is written, with a minRecoveryPoint if this is archive recovery.
-StartIsRecorded(e) == control.written /\ (Detailed /\ e.mode # "crash" => control.minRec # 0)
+\* Before redo, pg_control is written, with a redo point that is not ahead, and
+\* with a minRecoveryPoint if this is archive recovery.
+StartIsRecorded(e) ==
+    control.written /\ control.redo <= e.lsn /\ (e.mode # "crash" => control.minRec # 0)
 
 \* Nothing says how new a crashed primary's pages are, so all of pg_wal is replayed first.
 CrashRecoveryFirst(e) ==
@@ -159,10 +157,14 @@ IsTarget(w) ==
 
 TargetIsApplied == given.target = "name" \/ (given.target # "time" /\ given.inclusive)
 
+\* The WAL goes on from where replay stands.
+FollowsReplay(e) == e.lsn >= redo.last.lsn
+
 \* If recovery skips records, `next` stays the first that it skipped.
 OnWal(e) ==
     IF next # NoRecord THEN Nothing
-    ELSE /\ next' = RecordOf(e)
+    ELSE /\ FollowsReplay(e)
+         /\ next' = RecordOf(e)
          /\ stopAt' = IF stopAt # 0 \/ ~IsTarget(e) THEN stopAt
                       ELSE IF TargetIsApplied THEN e.end ELSE redo.last.lsn
          /\ UNCHANGED <<redo, requests, given, forkAt, control, reader, stream, pipeline>>
@@ -196,14 +198,17 @@ OnHistory(e) == ExpectsTarget(e) /\ Nothing
 OnSyncWal(e) == StreamBecomes([stream EXCEPT !.synced = TRUE])
 
 \* WAL is synced before it is reported as flushed.
-IsSynced == Detailed => stream.synced
+IsSynced == stream.synced
 
 \* No WAL arrives once recovery has ended.
 StillReceiving == ~Redo!Ended(redo)
 
+\* No WAL is streamed from a timeline newer than the target.
+StreamsHistory(e) == Begun => e.tli <= redo.tli
+
 \* A new walreceiver starts over at the beginning of a segment.
 OnFlush(e) ==
-    /\ StillReceiving /\ IsSynced
+    /\ StillReceiving /\ IsSynced /\ StreamsHistory(e)
     /\ stream' = [stream EXCEPT !.tli = e.tli, !.synced = FALSE,
                                 !.flushed = IF e.tli = stream.tli THEN Redo!Max(@, e.lsn) ELSE e.lsn]
     /\ UNCHANGED <<redo, requests, facts, control, reader, pipeline>>
@@ -261,14 +266,22 @@ IsFlushed(e) == e.lsn + e.len <= Flushed
 
 \* Replay reaches minRecoveryPoint on that point's own timeline.
 MeetsPointOnItsTimeline(e) ==
-    redo.last.lsn < control.minRec /\ control.minRec <= e.end /\ Detailed /\ redo.mode # "crash"
+    redo.last.lsn < control.minRec /\ control.minRec <= e.end /\ redo.mode # "crash"
         => Agrees("tli", control.tli, e.tli)
+
+\* Once the files are consistent, a heap record dirties a page.  That is written
+\* before a restartpoint passes the record, unless its file or database is removed.
+Unwritten(e) ==
+    IF e.rmgr = "Database" THEN 0
+    ELSE IF e.rmgr = "Heap" /\ redo.consistent /\ control.unwritten = 0 THEN e.end
+    ELSE control.unwritten
 
 OnApplyBegin(e) ==
     /\ BetweenRecords /\ IsFlushed(e) /\ MeetsPointOnItsTimeline(e)
     /\ redo' = Redo!ApplyBegin(redo, RecordOf(e))
     /\ forkAt' = IF e.tli = redo.last.tli THEN forkAt ELSE redo.last.lsn
-    /\ UNCHANGED <<requests, given, next, stopAt, control, reader, stream, pipeline>>
+    /\ control' = [control EXCEPT !.unwritten = Unwritten(e)]
+    /\ UNCHANGED <<requests, given, next, stopAt, reader, stream, pipeline>>
 
 \* Redo ends with the record that it began with.
 SameRecord(e) == Redo!Applying(redo) /\ Agrees("end", redo.current.lsn, e.end)
@@ -276,8 +289,11 @@ SameRecord(e) == Redo!Applying(redo) /\ Agrees("end", redo.current.lsn, e.end)
 \* A record whose redo has confirmed a pause is never finished.
 NotStuck == pause # "stuck"
 
+\* During a lease, the record applied is the one that was taken from the ring.
+WasTaken(e) == Ring!Held(lease) => Agrees("end", reader.lsn, e.end)
+
 OnApplyEnd(e) ==
-    /\ SameRecord(e) /\ NotStuck
+    /\ SameRecord(e) /\ NotStuck /\ WasTaken(e)
     /\ redo' = Redo!Applied(redo) /\ next' = NoRecord
     /\ slots' = [slots EXCEPT !.needed = lease.taken]
     /\ UNCHANGED <<requests, given, stopAt, forkAt, control, reader, stream, lease, wakeups>>
@@ -297,12 +313,16 @@ CoversRestartpoint(e) ==
         /\ control.redo < e.redo /\ e.redo < Redo!ReplayEnd(redo)
         /\ redo.mode # "crash" => e.min_rec > e.redo
 
+\* A restartpoint does not pass a change to a table without a page being written.
+RestartpointWrites(e) == control.unwritten # 0 => e.redo < control.unwritten
+
 \* The first checkpoint after recovery clears minRecoveryPoint.
 CheckpointClearsPoint(e) == e.redo >= redo.end[1] => e.min_rec = 0
 
 OnControl(e) ==
     IF Redo!Ended(redo) THEN CheckpointClearsPoint(e) /\ Nothing
     ELSE /\ NeverBack(e) /\ NoPointInCrashRecovery(e) /\ CoversBackup(e) /\ CoversRestartpoint(e)
+         /\ RestartpointWrites(e)
          /\ control' = [control EXCEPT !.written = TRUE, !.redo = e.redo, !.minRec = e.min_rec,
                                        !.backup = e.backup]
          /\ redo' = Redo!SetMinRec(redo, e.min_rec)
@@ -327,7 +347,8 @@ OnControlDetail(e) ==
 OnWrite(e) ==
     IF ~Recovering THEN Nothing
     ELSE /\ redo' = Redo!WritePage(redo, e.lsn)
-         /\ UNCHANGED <<requests, facts, control, reader, stream, pipeline>>
+         /\ control' = [control EXCEPT !.unwritten = 0]
+         /\ UNCHANGED <<requests, facts, reader, stream, pipeline>>
 
 \* To truncate or remove a file is to put the record being replayed on disk.
 OnRemove(e) == OnWrite([lsn |-> Redo!ReplayEnd(redo)])
@@ -338,8 +359,11 @@ PastBackup == InArchiveRecovery /\ ~control.backup
 \* Consistency is declared by a minRecoveryPoint that is on disk.
 PointIsDurable == control.minRec = redo.minRec
 
+\* The record that reaches minRecoveryPoint counts only once its redo is over.
+PointIsReplayed == Redo!Applying(redo) => redo.minRec <= redo.last.lsn
+
 OnConsistent(e) ==
-    /\ PastBackup /\ PointIsDurable
+    /\ PastBackup /\ PointIsDurable /\ PointIsReplayed
     /\ redo' = Redo!BecomeConsistent(redo)
     /\ stopAt' = IF given.target = "immediate" /\ stopAt = 0 THEN redo.last.lsn ELSE stopAt
     /\ UNCHANGED <<requests, given, next, forkAt, control, reader, stream, pipeline>>
@@ -370,7 +394,7 @@ OnPromote(e) ==
 \* Recovery stops for its target just where pg_waldump puts that, and never ends short of it.
 AtTarget == Agrees("end", stopAt, redo.last.lsn)
 
-OnTarget(e) == AtTarget /\ Nothing
+OnTarget(e) == AtTarget /\ Agrees("end", redo.last.lsn, e.end) /\ Nothing
 
 \* Short of its target, a standby ends recovery only when it is promoted.
 StandbyIsPromoted == redo.mode = "standby" /\ redo.last.lsn # stopAt => promote
@@ -406,7 +430,9 @@ StartsAtReplay(e) ==
 LastLeaseIsOver == Ring!CanGrant(lease) /\ ~reader.mustRead
 
 \* A lease covers part of the open file, and no more than is flushed.
-InOpenFile(e) == stream.from <= e.start /\ e.limit <= stream.to /\ e.limit <= Flushed
+InOpenFile(e) ==
+    /\ Agrees("tli", stream.fileTLI, e.tli)
+    /\ stream.from <= e.start /\ e.limit <= stream.to /\ e.limit <= Flushed
 
 OnGrant(e) ==
     /\ LastLeaseIsOver /\ StartsAtReplay(e) /\ InOpenFile(e)

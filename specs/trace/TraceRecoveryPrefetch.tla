@@ -79,7 +79,10 @@ BeforeDecode(e) ==
     /\ IF WasDecoded(e.prev) THEN Reposition(e.prev) ELSE Reposition(decoded.lsn)
     /\ TurnBecomes(Turn(e.pid, 0))
 
-OnDecode(e) == Decode(PositionOf(e), <<>>) /\ TurnBecomes(Turn(e.pid, 0))
+\* A record begins no sooner than the one before it ends, and ends no sooner than it begins.
+LiesAfter(last, e) == e.lsn <= e.end /\ (e.prev = last.lsn => last.end <= e.lsn)
+
+OnDecode(e) == Decode(PositionOf(e), <<>>) /\ LiesAfter(decoded, e) /\ TurnBecomes(Turn(e.pid, 0))
 
 \* A reader that has decoded nothing yet cannot name the record before.
 OnNoRecord(e) ==
@@ -105,7 +108,7 @@ OnPrefetch(e) ==
     /\ By(e)
 
 OnRedoStart(e) == StartRedo(e.lsn, e.end) /\ SameCare
-OnReplay(e) == Replay(PositionOf(e)) /\ SameCare
+OnReplay(e) == Replay(PositionOf(e)) /\ LiesAfter(replayed, e) /\ SameCare
 OnRedoDone(e) == StopRedo(e.at_target) /\ SameCare
 OnEndOfLog(e) == SetEndOfLog(e.end) /\ SameCare
 

@@ -21,7 +21,9 @@ VARIABLES
     \* How many events killed processes have left unfinished since the last Start.
     unfinished,
     \* Whether this is the copy of an INIT fork, which nothing will sync as yet.
-    unsynced
+    unsynced,
+    \* shared_buffers, as the server started with it.
+    nbuffers
 
 ByFork(a) == [main |-> a[1], fsm |-> a[2], vm |-> a[3], init |-> a[4]]
 
@@ -32,9 +34,9 @@ Unseen == ByFork(<<2147483647, 2147483647, 2147483647, 2147483647>>)
 TraceInit ==
     /\ nblocks = Unseen /\ cached = NothingCached /\ pool = NoBuffers /\ visible = {}
     /\ redo = NoRecord /\ inRedo = FALSE /\ phase = "down" /\ damaged = FALSE /\ failure = ""
-    /\ unfinished = 0 /\ unsynced = FALSE
+    /\ unfinished = 0 /\ unsynced = FALSE /\ nbuffers = 0
 
-SameBeliefs == UNCHANGED <<cached, visible, unfinished, unsynced>>
+SameBeliefs == UNCHANGED <<cached, visible, unfinished, unsynced, nbuffers>>
 Nothing == SameStorage /\ SameBeliefs
 
 FirstLook(e) == nblocks = Unseen /\ ReplaceFiles(ByFork(e.size)) /\ SameBeliefs
@@ -43,7 +45,7 @@ FirstLook(e) == nblocks = Unseen /\ ReplaceFiles(ByFork(e.size)) /\ SameBeliefs
 FilesAgree(e) == Agrees("size", nblocks', ByFork(e.size))
 
 \* The cache is read off the event, for CachedSizeExact to judge.
-Believes(c, bits) == cached' = c /\ visible' = bits /\ UNCHANGED <<unfinished, unsynced>>
+Believes(c, bits) == cached' = c /\ visible' = bits /\ UNCHANGED <<unfinished, unsynced, nbuffers>>
 Observed(e) == FilesAgree(e) /\ Believes(ByFork(e.cached), visible)
 
 \* Of the visibility bits only the last is logged: no property needs more.
@@ -56,7 +58,7 @@ ObservedWithBits(e) ==
 
 OnStart(e) ==
     /\ LoseMemory /\ cached' = NothingCached /\ visible' = {}
-    /\ unfinished' = 0 /\ unsynced' = FALSE
+    /\ unfinished' = 0 /\ unsynced' = FALSE /\ nbuffers' = e.shared_buffers
 OnStop(e) == Nothing
 
 \* Processes carry on for a moment after this.  The next Start wipes memory.
@@ -69,7 +71,7 @@ OnCrash(e) ==
 \* but a process may be killed between evicting a buffer and saying so.  The
 \* startup process then rightly truncates or unlinks over that buffer.
 OnUnfinished(e) ==
-    SameStorage /\ unfinished' = unfinished + 1 /\ UNCHANGED <<cached, visible, unsynced>>
+    SameStorage /\ unfinished' = unfinished + 1 /\ UNCHANGED <<cached, visible, unsynced, nbuffers>>
 
 EvictedUnreported(f, from) ==
     /\ unfinished > 0
@@ -77,12 +79,12 @@ EvictedUnreported(f, from) ==
        /\ Cardinality(gone) <= unfinished
        /\ InvalidateBuffers([g \in Forks |-> IF g = f THEN gone ELSE {}])
        /\ unfinished' = unfinished - Cardinality(gone)
-    /\ UNCHANGED <<cached, visible, unsynced>>
+    /\ UNCHANGED <<cached, visible, unsynced, nbuffers>>
 
 OnRecoveryStart(e) == StartRecovery(Unseen) /\ SameBeliefs
 
 \* These two name a file by its inode, so each copy has a state of its own.
-Unsynced(is) == SameStorage /\ unsynced' = is /\ UNCHANGED <<cached, visible, unfinished>>
+Unsynced(is) == SameStorage /\ unsynced' = is /\ UNCHANGED <<cached, visible, unfinished, nbuffers>>
 OnCopy(e) == Recovering /\ Unsynced(TRUE)
 OnSync(e) == Unsynced(FALSE)
 
@@ -93,8 +95,11 @@ CopyIsDurable == ~unsynced
 OnRecoveryEnd(e) ==
     CopyIsDurable /\ EndRecovery(nblocks # Unseen /\ Exists("init")) /\ SameBeliefs
 
+\* Relations are inspected when recovery ends, or a database's record has changed their files.
+NoRecordSince == redo = NoRecord
+
 BeforeInspect(e) == FirstLook(e)
-OnInspect(e) == SameStorage /\ ObservedWithBits(e)
+OnInspect(e) == NoRecordSince /\ SameStorage /\ ObservedWithBits(e)
 
 \* These refuse to go on because of settings, a target or missing WAL.
 Refusals == {"CheckRequiredParameterValues", "RecoveryRequiresIntParameter",
@@ -183,6 +188,7 @@ OnProbe(e) ==
 CountIsPossible(e) == e.relations = 1 => e.blocks <= TotalLength
 
 OnChooseScan(e) ==
-    /\ RedoDiscardsBlocks /\ CountIsPossible(e) /\ ScanIsJustified(e.blocks, e.nbuffers \div 32)
+    /\ Agrees("nbuffers", nbuffers, e.nbuffers)
+    /\ RedoDiscardsBlocks /\ CountIsPossible(e) /\ ScanIsJustified(e.blocks, nbuffers \div 32)
     /\ SameStorage /\ Observed(e)
 =============================================================================

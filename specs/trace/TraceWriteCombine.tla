@@ -14,8 +14,8 @@
 (*  - Temporary tables, reads, the contents of writes that bypass the      *)
 (*    pool, and relations outside the sample: by default, the catalogs.    *)
 (*  - The fsyncs of directories, and of files that are not relations'.     *)
-(*  - Turning fsync on just after a checkpoint has failed past its sync    *)
-(*    phase.  The next one is then rejected, wrongly.                      *)
+(*  - Turning fsync off, or on just after a checkpoint has failed past its *)
+(*    sync phase.  The next one is then rejected, wrongly.                 *)
 (*  - Whether BM_PERMANENT is right for a buffer whose changes are never   *)
 (*    logged: the flag is believed.                                        *)
 (*  - On master, a hint in a page that is dirty already.  Only the lock    *)
@@ -35,6 +35,7 @@ VARIABLES
     snapshots,  \* for the other claimed pages: [page, lsn]
     batches,    \* the open batches of patches/write-combine
     crashed,
+    config,     \* the settings that the server started with: [fsync, segmentSize]
     least       \* the weakest lock for a write or a hint: "share", or master's "share-exclusive"
 
 VARIABLES
@@ -44,7 +45,7 @@ VARIABLES
     hinted,     \* pages of which the file lacks nothing but hints
     lost        \* a page that it lacks more of was discarded, and the file is not yet cut
 
-server == <<crashed, least>>
+server == <<crashed, config, least>>
 contents == <<hinted, lost>>
 disk == <<changes, ahead, number, contents>>
 memory == <<permanent, unseen, batches, snapshots, server>>
@@ -57,7 +58,7 @@ TraceInit ==
     /\ owed = {} /\ covering = {} /\ owedSync = {} /\ syncing = FALSE
     /\ permanent = TRUE /\ unseen = {} /\ snapshots = {} /\ batches = {} /\ crashed = FALSE
     /\ changes = {} /\ ahead = {} /\ number = "free" /\ hinted = {} /\ lost = FALSE
-    /\ least = "share"
+    /\ least = "share" /\ config = [fsync |-> FALSE, segmentSize |-> 1]
 
 Nothing == SamePool /\ UNCHANGED own
 
@@ -142,6 +143,7 @@ OnStart(e) ==
     /\ permanent' = TRUE /\ unseen' = {} /\ snapshots' = {} /\ batches' = {} /\ crashed' = FALSE
     /\ changes' = {} /\ ahead' = {} /\ number' = "free" /\ hinted' = {} /\ lost' = FALSE
     /\ least' = e.buffer_locks
+    /\ config' = [fsync |-> e.fsync = "on", segmentSize |-> e.segment_size]
 
 OnStop(e) ==
     /\ crashed \/ \A h \in pins \cup locks \cup claims : NoLeak(h.proc, {}, {})
@@ -151,7 +153,7 @@ OnStop(e) ==
 NoFault(e) == e.cause # "fault"
 
 OnCrash(e) == NoFault(e) /\ crashed' = TRUE /\ SamePool
-              /\ UNCHANGED <<permanent, unseen, snapshots, batches, least, disk>>
+              /\ UNCHANGED <<permanent, unseen, snapshots, batches, config, least, disk>>
 
 \* A process may be killed between releasing a header lock and telling what it
 \* did under it.  These are the changes that others could then act on.
@@ -290,9 +292,12 @@ OwnImages(e) ==
         s.page - e.block + 1 \in DOMAIN e.lsns /\ HasClaim(e.pid, s.page)
             => Agrees("lsns", s.lsn, e.lsns[s.page - e.block + 1])
 
+\* A segment has as many blocks as the server's settings say.
+EndsInTime(e) == e.segment_end - config.segmentSize <= e.block - (e.block % config.segmentSize)
+
 BeforeWrite(e) == CaptureUnseen(e.pid, unseen \cap PagesOf(claims, e.pid))
 OnWrite(e) ==
-    /\ BeginWrite(WriteIn(e)) /\ OwnImages(e)
+    /\ EndsInTime(e) /\ BeginWrite(WriteIn(e)) /\ OwnImages(e)
     /\ IF InBatch(e.pid)
        THEN \E t \in {BatchOf(e.pid)} :
                /\ MembersReady(t) /\ NoCandidateHeld(t) /\ WritesMembers(t, WriteIn(e))
@@ -301,8 +306,12 @@ OnWrite(e) ==
     /\ UNCHANGED <<permanent, unseen, snapshots, server, disk>>
 
 OnWritten(e) == Writing(e.pid) /\ EndWrite(e.pid, Blocks(WriteOf(e.pid))) /\ UNCHANGED own
+
+\* A request is for one segment, of the size that the server's settings give.
+IsOneSegment(e) == e.from % config.segmentSize = 0 /\ e.to - e.from = config.segmentSize
+
 OnSyncRequest(e) ==
-    /\ RequestSync(e.from, e.to)
+    /\ IsOneSegment(e) /\ RequestSync(e.from, e.to)
     /\ changes' = AfterRequest(changes, e.pid, e.from) /\ UNCHANGED <<memory, ahead, number, contents>>
 
 \* Whether the page is now clean is read off the event, for CleanMeansWritten
@@ -310,6 +319,7 @@ OnSyncRequest(e) ==
 BeforeEndIO(e) == e.failed /\ GiveUpWrite(e.pid)
 OnEndIO(e) ==
     /\ EndIO(e.pid, e.block, ~e.dirty, e.failed)
+    /\ ~e.dirty => IsRequested(e.block)
     /\ Agrees("marked", e.block \in marked', e.marked)
     /\ unseen' = unseen \ {e.block}
     /\ batches' = IF e.failed THEN {t \in batches : t.proc # e.pid} ELSE batches
@@ -347,7 +357,8 @@ Logs(p, what, lsn) ==
     /\ ahead' = ahead \cup {[proc |-> p, what |-> what, lsn |-> lsn, awaited |-> FALSE]}
     /\ OnDisk /\ UNCHANGED <<changes, number>>
 
-OnLogHint(e) == IF e.block \in dirty THEN Nothing ELSE Logs(e.pid, "hint", <<0, 0>>)
+OnLogHint(e) ==
+    HasLock(e.pid, e.block) /\ IF e.block \in dirty THEN Nothing ELSE Logs(e.pid, "hint", <<0, 0>>)
 OnLogTruncate(e) == Logs(e.pid, "truncation", e.lsn)
 
 \* A bulk write asks for its fsync at its end, so one that fails owes none.
@@ -365,22 +376,30 @@ OnTruncated(e) ==
 -----------------------------------------------------------------------------
 (* Checkpoints *)
 
-Awaiting(kinds) == ahead' = {[r EXCEPT !.awaited = r.what \in kinds] : r \in ahead}
+Awaiting(work, kinds) == ahead' = {[r EXCEPT !.awaited = r.what \in kinds] : r \in work}
 
 \* A checkpoint waits for a change that is logged but not yet made: for a hint or
 \* a truncation logged before its redo point, which recovery would not replay,
 \* and for a truncation that may have discarded pages it should have written.
 WaitedForChanges == \A r \in ahead : ~r.awaited
 
+RedoPoint(p) == [proc |-> p, what |-> "redo point", lsn |-> <<0, 0>>, awaited |-> FALSE]
+
 OnCheckpointRedo(e) ==
-    /\ Awaiting({"hint", "truncation"})
+    /\ Awaiting(ahead \cup {RedoPoint(e.pid)}, {"hint", "truncation"})
     /\ number' = IF number = "reserved" THEN "expiring" ELSE number
     /\ OnDisk /\ UNCHANGED changes
 
-OnCheckpointBegin(e) == BeginCheckpoint(permanent \/ e.unlogged_too, {}) /\ UNCHANGED own
+OnCheckpointBegin(e) ==
+    /\ BeginCheckpoint(permanent \/ e.unlogged_too, {}) /\ CaughtUp(e.pid, "redo point")
+    /\ UNCHANGED <<memory, changes, number, contents>>
+
+\* A checkpoint looks for dirty pages after it has chosen its redo point.  Or a
+\* change between the two would be neither written nor replayed.
+ScansAfterRedoPoint(e) == RedoPoint(e.pid) \notin ahead
 
 OnCheckpointSync(e) ==
-    /\ WaitedForChanges /\ SyncCheckpoint /\ Awaiting({"truncation"})
+    /\ WaitedForChanges /\ ScansAfterRedoPoint(e) /\ SyncCheckpoint /\ Awaiting(ahead, {"truncation"})
     /\ changes' = AfterCollecting(changes) /\ UNCHANGED <<memory, number, contents>>
 
 \* pg_control names a checkpoint only once its WAL record is durable.
@@ -390,8 +409,16 @@ RecordIsDurable(e) == NotAfter(e.lsn, Flushed(e))
 \* point lies before whatever is logged then.
 IsRestartpoint(e) == e.lsn = <<0, 0>>
 
+\* A server that started with fsync on is held to that.  A trace cannot tell a
+\* reload that turns it off from a checkpoint that ignores it.
+KeepsFsyncOn(e) == config.fsync => Agrees("fsync", TRUE, e.fsync)
+
+\* A checkpoint completes only after it has collected the fsync requests.
+HasCollected == syncing
+
 \* With fsync off, nothing is promised of the changes so far.
 OnCheckpointEnd(e) ==
+    /\ KeepsFsyncOn(e) /\ HasCollected
     /\ ~IsRestartpoint(e) => WaitedForChanges /\ RecordIsDurable(e)
     /\ e.fsync => RequestsServed(changes)
     /\ e.fsync /\ e.shutdown => NothingUnsynced({c \in changes : ~Abandoned(c)})

@@ -45,13 +45,16 @@ def record(tli, rank):
     }
 
 
-def control(redo):
-    return "Control", {"redo": end(0), "min_rec": end_if_any(redo["minRec"]), "backup": False}
+def control(redo, constants):
+    point = end_if_any(redo["minRec"]) if redo["mode"] == "crash" else end(redo["minRec"])
+    yield "Control", {"redo": end(0), "min_rec": point, "backup": False}
+    tli = redo["tli"] if redo["minRec"] >= constants["Fork"] else 1
+    yield "ControlDetail", {"min_rec_tli": tli, "settings": [0] * 8}
 
 
 def beginning(state, constants):
     redo, requested, target = state["redo"], constants["Mode"].strip('"'), constants["Target"]
-    yield control(redo)
+    yield from control(redo, constants)
     fields = {"lsn": end(0), "tli": 1, "target_tli": redo["tli"], "mode": redo["mode"]}
     fields |= {"requested": requested, "signal_file": requested != "crash", "inclusive": True}
     fields |= {"target": "lsn" if target else "none", "target_lsn": end(target - 1)}
@@ -68,6 +71,7 @@ def next_in_wal(state, constants):
 
 def outside(old, new):
     if new["flushed"] != old["flushed"] or (old["walrcv"], new["walrcv"]) == ("off", "streaming"):
+        yield "SyncWal", {}
         yield "Flush", {"lsn": end(new["flushed"]), "tli": 1}
     if new["pause"] != old["pause"]:
         yield "Pause", {"state": "none" if new["pause"] == "over" else new["pause"]}
@@ -102,7 +106,7 @@ def recovery(action, old, new, constants):
     if redo["tli"] != before["tli"]:
         yield "Rescan", {"tli": redo["tli"], "fork": end(constants["Fork"] - 1)}
     if redo["minRec"] != before["minRec"]:
-        yield control(redo)
+        yield from control(redo, constants)
     if redo["newestPage"] != before["newestPage"]:
         yield "Write", {"lsn": end(redo["newestPage"])}
     if redo["consistent"] != before["consistent"]:
@@ -130,6 +134,7 @@ def leasing(action, old, new, start, capacity):
         if lease["revoked"] != before["revoked"]:
             yield "Revoke", {}
     elif lease["state"] == "granted":
+        yield "Segment", {"tli": lease["tli"], "from": end(0), "to": end(lease["limit"])}
         bounds = {"start": end(start), "limit": end(lease["limit"])}
         yield "Grant", bounds | {"tli": lease["tli"], "capacity": capacity}
     elif lease["state"] == "accepted":

@@ -52,7 +52,7 @@ def step(action, old, new):
         case "Start":
             yield from [("RecoveryStart", {}), ("Inspect", now | bits)]
         case "Finish":
-            yield from [("Inspect", sizes(old) | bits), ("RecoveryEnd", {})]
+            yield from [("RecoveryEnd", {}), ("Inspect", now | bits)]
         case "BeginRecord" if redo["kind"] != "checkpoint":
             yield "RedoBegin", now | record
         case "EndRecord" if redo["kind"] != "checkpoint":

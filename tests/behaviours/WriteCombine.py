@@ -16,7 +16,8 @@ PROCESSES = ("user", "checkpointer", "bgwriter", "backend", "ring", "caller")
 
 
 def settings(constants):
-    return {"buffer_locks": "share-exclusive"} if constants["ShareExclusive"] else {}
+    locks = "share-exclusive" if constants["ShareExclusive"] else "share"
+    return {"buffer_locks": locks, "segment_size": str(constants["SegSize"])}
 
 
 def events(behaviour, _variant, constants):

@@ -1,10 +1,10 @@
 """What a spec's algorithm does, its trace spec accepts.
 
 Beside this file, <Spec>.py has `events`, which tells a behaviour as a server would. Such a list is
-input for these tests and nothing else: it is no evidence about a server. Walks in the MODELS of a
-safe DESIGN, with actions picked by WEIGHTS, have each event that is TOLD, together with those of
-any MORE_DESIGNS. Some WRONG designs show that the telling hides no fault. If the spec reads the
-server's settings, `settings` gives them.
+input for these tests and nothing else: it is no evidence about a server, and lacks the events for
+which the model has no step. Walks in the MODELS of a safe DESIGN, with actions picked by WEIGHTS,
+have each event that is TOLD, together with those of any MORE_DESIGNS. Some WRONG designs show that
+the telling hides no fault. If the spec reads the server's settings, `settings` gives them.
 """
 
 import json
@@ -42,7 +42,7 @@ def written(path, run, behaviour):
 
 
 def seen_in_walks(validator, path, name, model, count, design=None):
-    """The names of the events in this many walks, each of which must be accepted."""
+    """The names of the events in this many walks, each of which the spec must take to its end."""
     run = check.Run(SPECS[name], design or TELLERS[name]["DESIGN"], model)
     source = Source(
         name=run.model,
@@ -57,7 +57,8 @@ def seen_in_walks(validator, path, name, model, count, design=None):
     seen = set()
     for number, behaviour in enumerate(walks.behaviours(source, SEED)):
         verdict = validator.validate(written(path, run, behaviour))
-        assert verdict.verdict == "accepted", (str(run), number, verdict.problem, verdict.rejection)
+        told = (str(run), number, verdict.problem, verdict.rejection)
+        assert verdict.events == sum(verdict.seen.values()) > 0, told
         seen |= set(verdict.seen)
     return seen
 

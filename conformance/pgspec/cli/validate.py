@@ -8,7 +8,7 @@ from pgspec import progress
 from pgspec.cli.report import Report, report_options
 from pgspec.errors import BadInput
 from pgspec.explain import text
-from pgspec.trace.validate import ENGINES, Engine, Validator
+from pgspec.trace.validate import ENGINES, Engine, Validator, alone
 
 
 @click.command("validate")
@@ -50,7 +50,7 @@ def validate_command(
         if folder:
             _export(validator, traces, folder)
         for name in traces:
-            report.add("traces", validator.validate(name), text.trace_report)
+            report.add("traces", alone(validator.validate(name)), text.trace_report)
     report.finish()
 
 

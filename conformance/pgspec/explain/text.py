@@ -148,12 +148,31 @@ def proof_report(result: ProofVerdict) -> str:
 
 
 def trace_report(result: TraceVerdict) -> str:
-    """One trace: a line, or all that is known about its rejection."""
+    """One trace: a line, or all that is known about its rejection; then what was not checked."""
+    found = _trace_finding(result)
+    if not result.never_applied:
+        return found
+    if result.rejection:
+        return f"{found}\n\n{_wrap(never_applied(result), 'Never applied up to there: ', '  ')}"
+    return f"{found}\n{_wrap(never_applied(result), '      never applied: ', ' ' * 8)}"
+
+
+def never_applied(result: TraceVerdict) -> str:
+    """The rules to which a trace gave nothing to judge, each group with its reason."""
+    groups: dict[str, list[str]] = {}
+    for rule in result.never_applied:
+        groups.setdefault(rule.why, []).append(rule.name)
+    return "; ".join(f"{', '.join(names)} ({why})" for why, names in groups.items())
+
+
+def _trace_finding(result: TraceVerdict) -> str:
     if result.verdict == "accepted":
         steps = f", in {result.steps_checked:,} steps of Next" if result.steps_checked else ""
-        accepted = _status_line(0, f"{result.trace}: accepted, {result.events:,} events{steps}")
+        thin = ", but no central rule applied" if result.thin else ""
+        headline = f"{result.trace}: accepted, {result.events:,} events{steps}{thin}"
+        lacks = "\n".join(f"lacks {lack.event}: {lack.because}" for lack in result.lacks)
         advice = [_wrap(advice_line(item), "      advice: ", " " * 8) for item in result.advice]
-        return "\n".join([accepted, *advice])
+        return "\n".join([_status_line(0, headline, lacks), *advice])
     if result.rejection is None:
         return _status_line(result.exit_code, result.problem)
     headline = f"{result.trace}:{result.rejection.line}: rejected by {result.spec}"

@@ -140,8 +140,13 @@ class Cases:
             problem, output = _first_line(result.problem.replace(result.trace, file))
             told, bounds = [labelled("The trace could not be judged", problem)], []
         if bounds and spec and spec.trace:
-            checked = ", ".join(spec.trace.properties)
-            bounds.append(Aside(labelled(f"Checked after each event of {spec.name}", checked)))
+            idle = {rule.name for rule in result.never_applied}
+            if checked := ", ".join(name for name in spec.trace.properties if name not in idle):
+                bounds.append(Aside(labelled(f"Checked after each event of {spec.name}", checked)))
+            if idle:
+                bounds.append(
+                    Aside(labelled(f"Never applied in {run}", text.never_applied(result)))
+                )
         judged = result.exit_code in (0, 1)
         version = clipped(result.server_version or "(version not recorded)", 60)
         base = [_server(f"PostgreSQL {version}", result.build)] if judged else []

@@ -154,7 +154,11 @@ class Judge:
             return verdict
         if verdict.verdict != "accepted":
             raise NoVerdict(verdict.problem)
+        unapplied = [rule.name for rule in verdict.never_applied]
+        so_far = coverage.never_applied if coverage.accepted else unapplied
+        coverage.never_applied = [name for name in so_far if name in unapplied]
         coverage.accepted += 1
+        coverage.thin += verdict.thin
         coverage.events_validated += verdict.events
         coverage.objects_validated += len(objects - {None})
         self._events[spec] |= verdict.seen.keys()

@@ -18,18 +18,21 @@ class Coverage(Struct, kw_only=True):
     """One spec over the whole run. `idle` traces have nothing but the server's starts and stops.
 
     `sampled` counts the traces by the settings with which their servers left objects out.
+    Of those accepted, some are `thin`. `never_applied` has the rules that applied in none.
     """
 
     spec: str
     exit_code: int = 0
     accepted: int = 0
     idle: int = 0
+    thin: int = 0
     events_written: int = 0
     events_validated: int = 0
     objects_written: int = 0
     objects_validated: int = 0
     sampled: dict[str, int] = {}
     cases_never_seen: list[str] = []
+    never_applied: list[str] = []
 
 
 class LogMatch(Struct, frozen=True, kw_only=True):

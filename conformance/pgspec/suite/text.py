@@ -51,7 +51,10 @@ def coverage_lines(result: Coverage) -> str:
     if result.objects_written:
         said += " and " + _share(result.objects_validated, result.objects_written, "objects")
     said += " written" + (f"; no step in {result.idle} more" if result.idle else "")
+    said += f"; no central rule applied in {result.thin} of those accepted" if result.thin else ""
     lines = [_wrap(said, "note")]
+    if rules := ", ".join(result.never_applied):
+        lines.append(_wrap(f"{result.spec}: no trace gave anything to judge to {rules}", "note"))
     for settings, count in result.sampled.items():
         lines.append(_wrap(f"{result.spec}: {_count(count, 'server')} had {settings}", "note"))
     if cases := ", ".join(result.cases_never_seen):

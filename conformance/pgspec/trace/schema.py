@@ -122,13 +122,17 @@ class Schema:
         self.decode: Callable[[bytes], Any] = msgspec.json.Decoder(any_line).decode
 
 
-def _lifting(settings: dict[str, list[str]]) -> Callable[[Any], None]:
+def _lifting(settings: dict[str, list[str] | int]) -> Callable[[Any], None]:
     """What makes fields of these settings, once a Start event is decoded."""
 
     def lift(start: Any) -> None:
         for name, known in settings.items():
-            value = start.settings.get(name, known[0])
-            if value not in known:
+            value = start.settings.get(name, str(known) if isinstance(known, int) else known[0])
+            if isinstance(known, int):
+                if not (value.isdecimal() and 0 < int(value) <= _LARGEST):
+                    raise ValueError(f"the setting {name} is {value!r:.40}, not a positive number")
+                value = int(value)
+            elif value not in known:
                 raise ValueError(f"the setting {name} is {value!r:.40}, not {' or '.join(known)}")
             setattr(start, name, value)
 

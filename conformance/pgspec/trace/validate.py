@@ -1,12 +1,14 @@
 """Validates traces: reads each, streams it to an engine, and words the answer."""
 
 import json
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from typing import Literal, get_args
+
+from msgspec import structs
 
 from pgspec import manifest, progress
 from pgspec.errors import BadInput, NoVerdict, PgspecError
@@ -14,6 +16,7 @@ from pgspec.explain.story import Storyteller
 from pgspec.model import values
 from pgspec.trace import outline, plain, reader, standalone, stepper
 from pgspec.trace.answer import Answer
+from pgspec.trace.reading import Reading
 from pgspec.trace.schema import Schema
 from pgspec.verdicts import Advice, Breach, Mismatch, Rejection, TraceVerdict
 
@@ -46,7 +49,7 @@ class Validator(ExitStack):
         self._steppers: dict[str, stepper.Stepper] = {}
 
     def validate(self, name: str) -> TraceVerdict:
-        """The verdict on a file, or on standard input for "-"."""
+        """The verdict on a file, or on standard input for "-". See also `alone`."""
         spec_name = None
         try:
             with reader.opened(name) as trace:
@@ -96,11 +99,15 @@ class Validator(ExitStack):
         return standalone.Model(schema, self._outlines[spec_name])
 
     def export(self, name: str, folder: Path) -> None:
-        """Write a whole trace and its spec as a model that needs nothing but TLC."""
+        """Write a trace, as far as it is whole, and its spec as a model that needs only TLC."""
         with reader.opened(name) as trace:
             spec, schema = self._spec_of(trace)
             model = self.model(spec.name)
-            model.add(trace.name, trace.batches(schema))
+            reading = Reading(trace, schema)
+            model.add(trace.name, reading)
+        # As in a verdict, a rejection stands even if the trace is damaged further on.
+        if reading.fault and self.validate(name).rejection is None:
+            raise reading.fault
         standalone.require_room(folder)
         model.write(folder)
 
@@ -111,7 +118,7 @@ class Validator(ExitStack):
             progress.note(_NO_JAVAC)
             self._engine = "tlc"
         with progress.task(f"Validating {trace.name}", announce=False) as task:
-            reading = _Reading(trace, schema, task)
+            reading = Reading(trace, schema, task.update)
             if self._engine == "tlc":
                 model = self.model(spec.name)
                 model.add(trace.name, reading)
@@ -119,6 +126,8 @@ class Validator(ExitStack):
             else:
                 self._stepper(spec.name).feed(reading)
                 answer = self._answer(spec.name)
+            if reading.excuses(answer):
+                deque(reading, maxlen=0)  # The rest may have such events, or lack others.
         self.handed_over.update(answer.handed_over)
         for cause, count in answer.handed_over.items():
             if count >= _MANY_SLOW_STEPS:
@@ -152,31 +161,20 @@ class Validator(ExitStack):
         return self._steppers[name]
 
 
+def alone(verdict: TraceVerdict) -> TraceVerdict:
+    """The verdict on a trace that must stand by itself, and is not one of many from a run.
+
+    Such a trace may not be thin, nor lack even optional evidence.
+    """
+    if verdict.verdict == "accepted" and (verdict.thin or verdict.lacks):
+        return _without_verdict(verdict, verdict.trace)
+    return verdict
+
+
 def never_seen(spec: manifest.Spec, verdicts: Iterable[TraceVerdict]) -> list[str]:
     """The events of a spec that none of these traces has."""
     seen = {name for verdict in verdicts if verdict.spec == spec.name for name in verdict.seen}
     return [kind.name for kind in Schema(spec).types.values() if kind.name not in seen]
-
-
-class _Reading:
-    """A trace's batches, as far as it is whole. `fault` is then what is wrong with the rest."""
-
-    def __init__(self, trace: reader.Reader, schema: Schema, task: progress.Task) -> None:
-        self.trace = trace
-        self.schema = schema
-        self.seen: Counter[type] = Counter()
-        self.fault: PgspecError | None = None
-        self._task = task
-
-    def __iter__(self) -> Iterator[reader.Batch]:
-        try:
-            for number, batch in enumerate(self.trace.batches(self.schema)):
-                self.seen.update(batch.shapes)
-                if number % 100 == 0:
-                    self._task.update(f"{batch.events[-1].seq:,} events")
-                yield batch
-        except PgspecError as error:
-            self.fault = error
 
 
 def _up_to(batches: Iterable[reader.Batch], last: int) -> Iterator[reader.Batch]:
@@ -198,7 +196,7 @@ def _raise_failure(answer: Answer, trace: reader.Reader) -> None:
         raise NoVerdict(f"{trace.name}:{answer.line}: {cause}{answer.message}")
 
 
-def _verdict(name: str, spec: manifest.Spec, reading: _Reading, answer: Answer) -> TraceVerdict:
+def _verdict(name: str, spec: manifest.Spec, reading: Reading, answer: Answer) -> TraceVerdict:
     trace, schema = reading.trace, reading.schema
     _raise_failure(answer, trace)
     # The reader runs ahead. A rejection lies before its complaint, in a part that is whole.
@@ -209,14 +207,17 @@ def _verdict(name: str, spec: manifest.Spec, reading: _Reading, answer: Answer) 
         raise NoVerdict(f"the engine took {answer.consumed} of {reading.seen.total()} events")
     teller = Storyteller(spec, schema.mapping.constants | {"LsnOrigin": trace.window.origin or 0})
     examples = [(count, _rejection(first, teller)) for count, first in answer.advice]
-    return TraceVerdict(
+    unjudged = reading.excuses(answer)
+    judged = reading.seen.total() if accepted or unjudged else answer.consumed + 1
+    never_applied = reading.occasions.never_applied(judged)
+    verdict = TraceVerdict(
         trace=name,
         spec=spec.name,
         verdict="accepted" if accepted else "rejected",
         exit_code=0 if accepted else 1,
         events=answer.consumed,
         seen={schema.types[shape].name: n for shape, n in reading.seen.items() if accepted},
-        rejection=None if accepted else _rejection(answer, teller),
+        rejection=None if accepted or unjudged else _rejection(answer, teller),
         advice=[
             Advice(name=first.name, meaning=first.meaning, count=count, first=first)
             for count, first in examples
@@ -226,7 +227,31 @@ def _verdict(name: str, spec: manifest.Spec, reading: _Reading, answer: Answer) 
         server_version=trace.header.server_version,
         scenario=trace.header.scenario,
         build=trace.header.build,
+        never_applied=never_applied,
     )
+    if verdict.rejection:
+        broken = verdict.rejection.name
+        return structs.replace(
+            verdict, never_applied=[r for r in never_applied if r.name != broken]
+        )
+    lacks = list(reading.audit.lacks.values())
+    verdict = structs.replace(verdict, lacks=lacks)
+    if unjudged or not all(lack.optional for lack in lacks):
+        return _without_verdict(verdict, trace.name)
+    return structs.replace(verdict, thin=reading.occasions.is_thin(never_applied))
+
+
+def _without_verdict(verdict: TraceVerdict, name: str) -> TraceVerdict:
+    if lacks := verdict.lacks:
+        problem = (
+            f"{name}:{lacks[0].line}: the trace lacks {', '.join(each.event for each in lacks)}"
+        )
+        problem += "".join(f"\n{lack.event}: {lack.because}" for lack in lacks)
+    else:
+        central = ", ".join(rule.name for rule in verdict.never_applied if rule.central)
+        problem = f"{name}: the central rules of {verdict.spec} never applied: {central}"
+    code = NoVerdict.exit_code
+    return structs.replace(verdict, verdict="no-verdict", exit_code=code, problem=problem)
 
 
 def _rejection(answer: Answer, teller: Storyteller) -> Rejection:
