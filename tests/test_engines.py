@@ -106,11 +106,11 @@ def test_a_changed_trace_gets_one_verdict(validator, interpreter, doctor, spec, 
     for seed in range(cases):
         path = changed(traces[seed % len(traces)], seed, model.schema.mapping, depth)
         verdict = validator.validate(path)
-        assert verdict.exit_code in (0, 1), (seed, verdict.problem)
+        assert verdict.exit_code in (0, 1) or verdict.lacks, (seed, verdict.problem)
         assert verdict == interpreter.validate(path), seed
-        expected.append(
-            (verdict.rejection.kind if verdict.rejection else "accepted", verdict.events)
-        )
+        # Evidence is judged outside the engines. `seen` is empty unless they took every event.
+        taken = "accepted" if verdict.seen else "no-step"
+        expected.append((verdict.rejection.kind if verdict.rejection else taken, verdict.events))
         with reader.opened(path) as trace:
             model.add(path, trace.batches(model.schema))
     assert not validator.handed_over

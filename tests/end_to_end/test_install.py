@@ -111,7 +111,7 @@ def test_installed_it_checks_and_validates_in_any_folder(installed, elsewhere):
     code, said = elsewhere(installed, "validate", TRACE, "--html", "page.html")
     assert (code, "accepted" in said) == (0, True), said
     assert "standby-restart" in elsewhere(installed, "list")[1]
-    assert [path.name for path in elsewhere.folder.iterdir()] == ["page.html"]
+    assert [path.name for path in elsewhere.folder.glob("[!.]*")] == ["page.html"]
 
 
 @pytest.mark.parametrize("command", [["translate"], ["export", "."]])

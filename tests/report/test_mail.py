@@ -96,7 +96,7 @@ def test_a_rejected_trace_comes_along(render, rejected):
     assert "data checksums off (initdb --no-data-checksums); shared_buffers = " in flat(body)
     assert verdict.rejection.name not in path.read_text()
     assert f"=>{event['seq']}  " in body
-    (copy,) = [file for file in path.parent.iterdir() if file != path]
+    (copy,) = [file for file in path.parent.glob("[!.]*") if file != path]
     assert f"pgspec validate {copy.name}" in body
     assert copy.name.startswith("nocfbot-")
     assert gzip.decompress(copy.read_bytes()) == Path(verdict.trace).read_bytes()
@@ -108,13 +108,13 @@ def test_a_trace_that_has_changed_stays_behind(render, rejected):
     Path(verdict.trace).write_text("something else")
     path = render("mail", traces=[verdict])
     assert "not attached, as it has changed" in flat(read(path)[1])
-    assert list(path.parent.iterdir()) == [path]
+    assert list(path.parent.glob("[!.]*")) == [path]
 
 
 def test_a_reviews_folder_can_be_moved(pgspec, reviewed, tmp_path):
     (tmp_path / "review.json").write_bytes(msgspec.json.encode(reviewed()))
     moved = tmp_path / "moved"
-    files = list(tmp_path.iterdir())
+    files = list(tmp_path.glob("[!.]*"))
     moved.mkdir()
     for file in files:
         file.rename(moved / file.name)
@@ -225,7 +225,10 @@ def test_a_traces_text_stays_text(render, rejected, text):
 
     path = render("mail", traces=[rejected(change)])
     assert read(path)[0].keys() == ["Subject"]
-    assert {file.name for file in path.parent.iterdir()} == {path.name, "nocfbot-_a_b_.patch.gz"}
+    assert {file.name for file in path.parent.glob("[!.]*")} == {
+        path.name,
+        "nocfbot-_a_b_.patch.gz",
+    }
 
 
 @pytest.mark.parametrize("processes", [1, 2, 3, 4, 6, 12, 40])

@@ -17,7 +17,7 @@ from pgspec.toolchain import system, tla
 from pgspec.toolchain.build import Install
 from pgspec.toolchain.overlay import Tree
 from pgspec.toolchain.postgres import Postgres
-from pgspec.verdicts import Recording
+from pgspec.verdicts import Recording, TraceVerdict
 
 FILE, HEADER = "src/backend/storage/smgr/smgr.c", "src/include/utils/protocol_trace.h"
 STOCK = """#include "postgres.h"
@@ -329,13 +329,16 @@ def test_a_reproducer_is_for_the_spec_at_fault_and_gets_its_settings(
 @pytest.fixture
 def passing(unbuilt, monkeypatch):
     """Every run passes and reaches every line, but for the outcomes that a test puts in `fates`."""
-    state = SimpleNamespace(fates={}, reaches=True, masked_reaches=True)
+    state = SimpleNamespace(fates={}, reaches=True, masked_reaches=True, is_vacuous=False)
 
     def outcome(done, *rest, real=runner.outcome):
         run = structs.replace(real(done, *rest).run, outcome="passed")
         fate = state.fates.get(done.scenario.name)
         if fate == "thin":
             return runner.Outcome(structs.replace(run, outcome="no-verdict"), is_thin=True)
+        if state.is_vacuous:
+            facts = {"trace": "t", "spec": run.spec, "verdict": "accepted", "exit_code": 0}
+            run = structs.replace(run, validation=TraceVerdict(**facts, thin=True))
         if fate == "skipped" and done.recording.build == "reviewed":
             return runner.Outcome(structs.replace(run, outcome="skipped"))
         if fate == "masked":
@@ -363,6 +366,7 @@ SERVER = STOCK, "four", "x"
     [
         (SERVER, {}, None),
         (SERVER, {"reaches": False}, "no scenario was seen to run a changed line"),
+        (SERVER, {"is_vacuous": True}, "no central rule of RelSizeCache applied"),
         (SERVER, {"fates": {"unlogged": "thin"}}, "unlogged conforms as far as it goes"),
         (SERVER, {"fates": {"unlogged": "skipped"}}, "runs on the base, but not with the patches"),
         (SERVER, {"fates": {"unlogged": "masked"}}, "hides the rest of its trace"),

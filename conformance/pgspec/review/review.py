@@ -145,10 +145,11 @@ def _tried(
     )
     if judge.has_blamed:
         return structs.replace(result, verdict="violation", exit_code=1)
-    passed = {run.spec for run in scenario_runs if run.outcome == "passed"}
+    passed = [run for run in scenario_runs if run.outcome == "passed"]
     problems = [why for spec in planned.touched for why in plan.blinds(misfits, spec)]
     problems += judge.problems
-    problems += [f"no scenario of {spec} ran and passed" for spec in specs if spec not in passed]
+    idle = [spec for spec in specs if all(run.spec != spec for run in passed)]
+    problems += [f"no scenario of {spec} ran and passed" for spec in idle]
     if problems:
         return _without_verdict(result, problems)
 
@@ -161,6 +162,10 @@ def _tried(
         gaps.append("the patches change code that no spec describes, so no scenario was run")
     elif not tally.reached:
         gaps.append("no scenario was seen to run a changed line that a spec is about")
+    judged = {run.spec for run in passed if not (run.validation and run.validation.thin)}
+    gaps += [
+        f"no central rule of {spec} applied in any run" for spec in specs if spec not in judged
+    ]
     for run in judge.masked if not gaps else ():
         built.forget_reached()
         if not session.replay(run) or count().reached:

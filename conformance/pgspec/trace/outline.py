@@ -26,7 +26,10 @@ def parsed(extends: str, definitions: Iterable[str] = ()) -> ElementTree.Element
         java = workspace.java_command(folder, ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"])
         # Without -o, it would fetch an XML schema.
         command = [*java, "tla2sany.xml.XMLExporter", "-o", workspace.ROOT_MODULE]
-        said = process.output(command, cwd=folder)
+        try:
+            said = process.output(command, cwd=folder)
+        except process.Failed as error:
+            raise NoVerdict(f"SANY has failed:\n{error.output}") from error
     try:
         return ElementTree.fromstring(said[said.find("<?xml") :])
     except ElementTree.ParseError as error:
