@@ -5,6 +5,7 @@ from scenarios.RelSizeCache import standby_pages
 
 TRACED = standby_pages.TRACED
 EXPECT = standby_pages.EXPECT
+EXPECT_OF = standby_pages.EXPECT_OF
 
 
 def run(lab: Lab) -> None:

@@ -8,8 +8,9 @@ TRACED = "standby"
 EXPECT = [
     {"event": "RedoEnd", "kind": "image", "fork": "main"},
     {"event": "RedoEnd", "kind": "truncate"},
-    {"event": "Scan"},
 ]
+# Another correct server may look these pages up instead.
+EXPECT_OF = {"base": [{"event": "Scan"}], "traced": [{"event": "Scan"}]}
 
 # So many pages are cut off that replay scans the pool. The cut is inside a byte of the map.
 _PAGES, _KEPT = 24, 6
