@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from pgspec import owned
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.trace.merge import merge
 
@@ -80,11 +81,11 @@ def test_a_killed_process_has_events_in_two_files(merged):
     ],
 )
 def test_nothing_is_written_unless_whole(merged, tmp_path, files, message):
-    (tmp_path / "out").write_text("an earlier trace")
+    owned.write(tmp_path / "out", "an earlier trace", "trace")
     with pytest.raises(NoVerdict, match=message):
         merged(files)
     assert (tmp_path / "out").read_text() == "an earlier trace"
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["RelSizeCache", "out"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [owned.LEDGER, "RelSizeCache", "out"]
 
 
 def test_the_wrong_folder_is_refused(tmp_path):
