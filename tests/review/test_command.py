@@ -400,3 +400,13 @@ def test_a_review_that_checked_too_little_is_not_green(
 def test_new_defaults_for_every_cluster_touch_every_spec(pgspec, write):
     _, review = dry_run(pgspec, write(FILES[SAMPLE], "#fsync = on", "fsync = off", SAMPLE))
     assert {touched["spec"] for touched in review["specs"]} == set(rules.of_specs())
+
+
+@pytest.mark.usefixtures("passing")
+def test_a_patch_that_turns_one_rule_off_is_unchecked(pgspec, write, tmp_path, declare):
+    declare(PROBE + 'only_checks = "sizes are measured"\n')
+    patch = write(STOCK, "two(n)", "other(n)")
+    code, out, _ = pgspec("review", patch, "--budget=0", "--json", "--out", tmp_path / "o")
+    (review,) = json.loads(out)["reviews"]
+    assert (code, review["verdict"]) == (3, "unchecked")
+    assert "sizes are measured" in review["problem"]

@@ -157,7 +157,8 @@ def _tried(
     code = [name for name in names if not prose.is_reworded(name, prepared.before, prepared.after)]
     if not code and all(prose.is_prose(binary.file) for binary in planned.binary):
         return result
-    gaps = [*judge.gaps]
+    lost = [misfit for misfit in misfits if misfit.spec in specs and not misfit.in_base]
+    gaps = [*judge.gaps, *(f"with the patches {m.why}, so {m.cost}" for m in lost)]
     if not planned.touched:
         gaps.append("the patches change code that no spec describes, so no scenario was run")
     elif not tally.reached:
