@@ -100,6 +100,17 @@ def hint_without_an_image(trace: Any) -> Event:
     return first
 
 
+def without_checksums(trace: Any) -> None:
+    for described in [trace.header, *starts(trace)]:
+        described["settings"] |= {"data_checksums": "off", "wal_log_hints": "on"}
+
+
+def hint_without_any_record(trace: Any) -> Event:
+    without_checksums(trace)
+    trace.events.remove(of_the_hint(trace, "LogChange"))
+    return hint_without_an_image(trace)
+
+
 def change_after_an_early_unlock(trace: Any) -> Event:
     snapshot = trace.find("Snapshot")
     rival: list[Event] = [
@@ -150,6 +161,7 @@ def masters_setting_after_a_restart(trace: Any) -> Event:
         (ON_MASTER, image_under_a_share_lock, "HasShareExclusiveLock"),
         (ON_MASTER, change_under_a_hints_lock, "HasExclusiveLock"),
         (ON_MASTER, hint_without_an_image, "HintHasImage"),
+        (ON_MASTER, hint_without_any_record, "HintHasImage"),
         (ON_MASTER, change_after_an_early_unlock, "CleanMeansWritten"),
         (ON_MASTER, setting_left_out, "ServerHasMode"),
         (ON_18, upgrade, "ServerHasMode"),
@@ -165,6 +177,13 @@ def test_a_doctored_trace_is_rejected(
     verdict = validator.validate(trace.write())
     assert verdict.rejection, verdict.problem
     assert (verdict.rejection.event, verdict.rejection.name) == (culprit, reason)
+
+
+def test_without_checksums_a_hints_record_needs_no_image(doctor: Any, validator: Validator) -> None:
+    trace = doctor(ON_MASTER, "WriteCombine")
+    without_checksums(trace)
+    hint_without_an_image(trace)
+    assert validator.validate(trace.write()).verdict == "accepted"
 
 
 def test_a_page_may_be_read_while_it_is_written(doctor: Any, validator: Validator) -> None:

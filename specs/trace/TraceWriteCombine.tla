@@ -20,6 +20,8 @@
 (*    logged: the flag is believed.                                        *)
 (*  - On master, a hint in a page that is dirty already.  Only the lock    *)
 (*    that it needs is seen.                                               *)
+(*  - On master, checksums that are turned on while the server runs.  A    *)
+(*    hint's record may then lack an image unnoticed.                      *)
 (*  - On master, a wait for the claim of a writer that has unlocked early. *)
 (*  - A copy that overtakes the write of a page which is hinted meanwhile. *)
 (*  - The moment at which a page is copied, and a mix-up between two pages *)
@@ -35,7 +37,7 @@ VARIABLES
     snapshots,  \* for the other claimed pages: [page, lsn]
     batches,    \* the open batches of patches/write-combine
     crashed,
-    config,     \* the settings that the server started with: [fsync, segmentSize]
+    config,     \* the settings that the server started with: [fsync, checksums, segmentSize]
     least       \* the weakest lock for a write or a hint: "share", or master's "share-exclusive"
 
 VARIABLES
@@ -58,7 +60,7 @@ TraceInit ==
     /\ owed = {} /\ covering = {} /\ owedSync = {} /\ syncing = FALSE
     /\ permanent = TRUE /\ unseen = {} /\ snapshots = {} /\ batches = {} /\ crashed = FALSE
     /\ changes = {} /\ ahead = {} /\ number = "free" /\ hinted = {} /\ lost = FALSE
-    /\ least = "share" /\ config = [fsync |-> FALSE, segmentSize |-> 1]
+    /\ least = "share" /\ config = [fsync |-> FALSE, checksums |-> TRUE, segmentSize |-> 1]
 
 Nothing == SamePool /\ UNCHANGED own
 
@@ -143,7 +145,8 @@ OnStart(e) ==
     /\ permanent' = TRUE /\ unseen' = {} /\ snapshots' = {} /\ batches' = {} /\ crashed' = FALSE
     /\ changes' = {} /\ ahead' = {} /\ number' = "free" /\ hinted' = {} /\ lost' = FALSE
     /\ least' = e.buffer_locks
-    /\ config' = [fsync |-> e.fsync = "on", segmentSize |-> e.segment_size]
+    /\ config' = [fsync |-> e.fsync = "on", checksums |-> e.data_checksums # "off",
+                  segmentSize |-> e.segment_size]
 
 OnStop(e) ==
     /\ crashed \/ \A h \in pins \cup locks \cup claims : NoLeak(h.proc, {}, {})
@@ -226,19 +229,28 @@ DirtyBeforeLogged(b) == b \in dirty
 \* A page whose changes are logged has BM_PERMANENT, or checkpoints skip it.
 LoggedIsPermanent == permanent
 
+\* The process has logged a record that names a hinted page.
+Naming(e) == [proc |-> e.pid, what |-> "record", lsn |-> <<0, e.block>>, awaited |-> FALSE]
+
 \* Master logs a hint's image as it does any change, under the lock of the hint.
 OnLogChange(e) ==
     /\ IF least = "share" THEN HasExclusiveLock(e.pid, e.block)
        ELSE HasShareExclusiveLock(e.pid, e.block)
-    /\ DirtyBeforeLogged(e.block) /\ LoggedIsPermanent /\ Nothing
+    /\ DirtyBeforeLogged(e.block) /\ LoggedIsPermanent
+    /\ IF config.checksums \/ e.block \notin hinted THEN Nothing
+       ELSE /\ ahead' = ahead \cup {Naming(e)}
+            /\ SamePool /\ UNCHANGED <<memory, changes, number, contents>>
 
 \* A logged LSN is a pair: the number of its 2GB era, and its offset in that.
 NotAfter(a, b) == a[1] < b[1] \/ (a[1] = b[1] /\ a[2] <= b[2])
 
 \* With checksums or wal_log_hints, a hint makes a page dirty only if its LSN is
 \* past the last completed checkpoint's redo point.  Or a torn write is fatal.
-HintHasImage(e) == ~NotAfter(e.lsn, e.redo)
-OnFirstHint(e) == HintHasImage(e) /\ Nothing
+\* Without checksums it is not, and any record will do that tells pg_rewind of the page.
+HintHasImage(e) == NotAfter(e.lsn, e.redo) => Naming(e) \in ahead
+OnFirstHint(e) ==
+    /\ HintHasImage(e) /\ ahead' = ahead \ {Naming(e)}
+    /\ SamePool /\ UNCHANGED <<memory, changes, number, contents>>
 
 Gone(b) ==
     /\ hinted' = Without(hinted, {b}) /\ lost' = (lost \/ (b \in unwritten /\ b \notin hinted))
