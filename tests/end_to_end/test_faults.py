@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from pgspec import files
+from pgspec import files, owned
 from pgspec.toolchain import build, cache
 
 STOPS = pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_no_server_or_folder_outlives_conformance(project, number, code):
         (scenarios / f"{name}.py").write_text(STALLED_SCENARIO)
     earlier = project.cwd / "out/own/RelSizeCache/one.ndjson"
     earlier.parent.mkdir(parents=True)
-    earlier.write_text("an earlier trace")
+    owned.write(earlier, "an earlier trace", "trace")
     options = ("--bindir", build.install("base").bindir, "--jobs", 2, "--out", "out")
     run = project.start("conformance", *options, PGSPEC_CACHE=cache.root())
 

@@ -48,7 +48,7 @@ done_testing();
 def review(pgspec, tmp_path, monkeypatch):
     """Review these edits of 18, and this new TAP test, with one scenario."""
     scenario = catalog.named("minimal-copy")
-    monkeypatch.setattr(catalog, "of_spec", lambda spec: [scenario])
+    monkeypatch.setattr(catalog, "of_spec", lambda spec: [scenario] * (spec == scenario.spec))
 
     def run(edits, *options, test=None):
         lines = []

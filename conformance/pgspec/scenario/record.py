@@ -1,7 +1,7 @@
 """Runs a scenario on a build, and keeps the trace of one of its nodes."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import structs
@@ -12,6 +12,7 @@ from pgspec.scenario.catalog import Pattern, Scenario
 from pgspec.scenario.supervise import supervised
 from pgspec.server import Lab, Settings, Skipped, open_lab
 from pgspec.server.node import PATIENCE_SECONDS
+from pgspec.toolchain import process
 from pgspec.trace import merge
 from pgspec.verdicts import Recording
 
@@ -59,13 +60,15 @@ def record(
     title = f"Running {scenario.spec}/{scenario.name} on {build}"
     with progress.task(title, announce=False), open_lab(bindir, node_settings, patience) as lab:
         lab.programs.imposed = imposed or {}
-        _make_room(out, scenario.name, [*paths.values()])
+        _make_room(out, paths.values())
         try:
             ending = supervised(lab, play, lab.folder / SPOOL)
         except Skipped as reason:
+            _withdraw(paths.values(), "trace")
             return structs.replace(result, verdict="skipped", problem=str(reason))
         for node in lab.nodes.values():
             node.abandon()
+        _withdraw(out.glob(f"{scenario.name}.*.log"), "log")
         if ending:
             result = structs.replace(
                 result,
@@ -85,6 +88,8 @@ def record(
                 for spec, path in paths.items()
             )
         except (BadInput, NoVerdict) as error:
+            process.require_not_stopping()
+            _withdraw(paths.values(), "trace")
             return result if ending else _without_verdict(result, str(error))
     own, *others = map(str, paths.values())
     result = structs.replace(result, trace=own, other_traces=others, events=events)
@@ -96,17 +101,19 @@ def record(
     return result
 
 
-def _make_room(out: Path, scenario: str, traces: Sequence[Path]) -> None:
-    """An earlier run's files would pass for this one's."""
+def _make_room(out: Path, traces: Iterable[Path]) -> None:
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise BadInput(f"cannot create the folder {out}: {error.strerror}") from error
     for trace in traces:
         owned.require_free(trace, "trace")
-        owned.remove(trace, "trace")
-    for log in out.glob(f"{scenario}.*.log"):
-        owned.remove(log, "log")
+
+
+def _withdraw(earlier: Iterable[Path], kind: owned.Kind) -> None:
+    """Once a run has ended, an earlier one's files would pass for its own."""
+    for path in list(earlier):
+        owned.remove(path, kind)
 
 
 def _expected(scenario: Scenario, build: str, lab: Lab) -> list[Pattern]:
