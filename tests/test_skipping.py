@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from pgspec import owned
 from pgspec.cli.target import Target
 from pgspec.scenario import catalog, record
 from pgspec.server import open_lab
@@ -99,7 +100,7 @@ def test_an_install_says_what_it_has():
 )
 def test_what_a_server_lacks_skips_the_scenario(step, reason, tmp_path):
     scenario = replace(catalog.named("unlogged"), run=lambda lab: step(lab.initdb("it").start()))
-    (earlier := tmp_path / "unlogged.ndjson").touch()
+    owned.write(earlier := tmp_path / "unlogged.ndjson", "an earlier trace", "trace")
     result = Target(build.install("base").bindir).record(scenario, tmp_path)
     assert (result.verdict, result.problem) == ("skipped", f"the server has no {reason}")
     assert not earlier.exists()
