@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from pgspec import layout
+from pgspec import layout, owned
 
 TOP_FOLDERS = ("specs", "patches", "probes", "traces", "conformance")
 TRACE = layout.TRACES / "RelSizeCache/unlogged.ndjson"
@@ -111,7 +111,7 @@ def test_installed_it_checks_and_validates_in_any_folder(installed, elsewhere):
     code, said = elsewhere(installed, "validate", TRACE, "--html", "page.html")
     assert (code, "accepted" in said) == (0, True), said
     assert "standby-restart" in elsewhere(installed, "list")[1]
-    assert [path.name for path in elsewhere.folder.glob("[!.]*")] == ["page.html"]
+    assert sorted(path.name for path in elsewhere.folder.iterdir()) == [owned.LEDGER, "page.html"]
 
 
 @pytest.mark.parametrize("command", [["translate"], ["export", "."]])

@@ -13,7 +13,7 @@ import pytest
 from msgspec import structs
 from rich.cells import cell_len
 
-from pgspec import layout, manifest
+from pgspec import layout, manifest, owned
 from pgspec.generate import Reproduction
 from pgspec.report import attachments, limits, plain, table
 from pgspec.report.digest import Attachment, Command
@@ -28,6 +28,10 @@ AWKWARD = [
     "w" * 900,
     "表" * 200,
 ]
+
+
+def written(folder):
+    return [path for path in folder.iterdir() if path.name != owned.LEDGER]
 
 
 def read(path):
@@ -96,7 +100,7 @@ def test_a_rejected_trace_comes_along(render, rejected):
     assert "data checksums off (initdb --no-data-checksums); shared_buffers = " in flat(body)
     assert verdict.rejection.name not in path.read_text()
     assert f"=>{event['seq']}  " in body
-    (copy,) = [file for file in path.parent.glob("[!.]*") if file != path]
+    (copy,) = [file for file in written(path.parent) if file != path]
     assert f"pgspec validate {copy.name}" in body
     assert copy.name.startswith("nocfbot-")
     assert gzip.decompress(copy.read_bytes()) == Path(verdict.trace).read_bytes()
@@ -108,13 +112,13 @@ def test_a_trace_that_has_changed_stays_behind(render, rejected):
     Path(verdict.trace).write_text("something else")
     path = render("mail", traces=[verdict])
     assert "not attached, as it has changed" in flat(read(path)[1])
-    assert list(path.parent.glob("[!.]*")) == [path]
+    assert written(path.parent) == [path]
 
 
 def test_a_reviews_folder_can_be_moved(pgspec, reviewed, tmp_path):
     (tmp_path / "review.json").write_bytes(msgspec.json.encode(reviewed()))
     moved = tmp_path / "moved"
-    files = list(tmp_path.glob("[!.]*"))
+    files = list(tmp_path.iterdir())
     moved.mkdir()
     for file in files:
         file.rename(moved / file.name)
@@ -225,7 +229,7 @@ def test_a_traces_text_stays_text(render, rejected, text):
 
     path = render("mail", traces=[rejected(change)])
     assert read(path)[0].keys() == ["Subject"]
-    assert {file.name for file in path.parent.glob("[!.]*")} == {
+    assert {file.name for file in written(path.parent)} == {
         path.name,
         "nocfbot-_a_b_.patch.gz",
     }
