@@ -7,7 +7,7 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO, Literal
 from urllib.parse import quote, unquote
@@ -54,8 +54,7 @@ def require_free(path: Path, kind: Kind) -> None:
 
 def free_name(path: Path, kind: Kind) -> Path:
     """The path, or else one with a number before its suffix."""
-    numbered = (path.with_stem(f"{path.stem}_{number}") for number in count(2))
-    return next(name for name in chain([path], numbered) if is_free(name, kind))
+    return next(name for name in _names(path) if is_free(name, kind))
 
 
 @contextmanager
@@ -97,8 +96,7 @@ def remove(path: Path, kind: Kind | None = None) -> None:
 def move(path: Path, target: Path) -> None:
     """Move a file that pgspec wrote, edited or not. It takes another name if its own is taken."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    numbered = (target.with_stem(f"{target.stem}_{number}") for number in count(2))
-    target = next(name for name in chain([target], numbered) if not os.path.lexists(name))
+    target = next(name for name in _names(target) if not os.path.lexists(name))
     with _editing(target.parent) as ledger:
         ledger[target.name] = _read(path.parent)[path.name]
     path.rename(target)
@@ -117,6 +115,11 @@ def written_in(folder: Path) -> list[Path]:
 def written_under(folder: Path) -> list[Path]:
     """The same, with the folders below."""
     return [path for parent, _, _ in os.walk(folder) for path in written_in(Path(parent))]
+
+
+def _names(path: Path) -> Iterator[Path]:
+    yield path
+    yield from (path.with_stem(f"{path.stem}_{number}") for number in count(2))
 
 
 def _is_intact(path: Path, kind: Kind | None) -> bool:

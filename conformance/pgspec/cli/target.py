@@ -79,11 +79,11 @@ def announce(report: Report, postgres: Postgres, bindir: Path | None) -> None:
 @contextmanager
 def patched(postgres: Postgres, flavour: str, patches: Sequence[Path]) -> Iterator[Install]:
     """An install of a flavour with any `patches` on top, which is valid within the block."""
-    if patches:
-        sandbox.require()  # before the base is built
     if not patches:
         yield postgres.install(flavour)
-    elif postgres.is_default:
+        return
+    sandbox.require()  # before the base is built
+    if postgres.is_default:
         with incremental.patched(flavour, patches) as install:
             yield install
     else:

@@ -18,8 +18,6 @@ from pgspec.server import Lab, Misbehaved, Node, Settings
 from pgspec.server.node import Connection
 from pgspec.toolchain import process, unprivileged
 
-# These mean that a server died or its data is damaged, not that the script is wrong.
-
 
 @dataclass(frozen=True)
 class WrongAnswer:

@@ -33,7 +33,7 @@ def reserved(out: Path, inputs: Iterable[str]) -> Iterator[None]:
         yield
 
 
-def withdraw(out: Path, inputs: Iterable[str] = ()) -> None:
+def withdraw(out: Path, inputs: Iterable[str]) -> None:
     """Leave no earlier verdict in the folder of a review that cannot begin."""
     with suppress(BadInput), reserved(out, inputs):
         pass
