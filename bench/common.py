@@ -145,6 +145,17 @@ def parts_option(parts: Sequence[str], words: str) -> Callable[[Main], Main]:
     return click.option("--part", "parts", type=choice, multiple=True, default=parts, help=text)
 
 
+def builds_option(main: Main) -> Main:
+    """--builds, which gives `builds` two bin folders to compare, or None."""
+    return click.option(
+        "--builds",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        nargs=2,
+        metavar="BASE PATCHED",
+        help="The bin folders of someone's base and patch, in place of stock and our series.",
+    )(main)
+
+
 def run(command: click.Command) -> NoReturn:
     """Run a benchmark's command line. A failure is one message and pgspec's exit code."""
     # Unwinding, unlike the default action, stops the servers.

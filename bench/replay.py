@@ -1,10 +1,10 @@
-"""Times the crash recovery of copies of one data folder, on either flavour."""
+"""Times the recovery of copies of one data folder, on either flavour."""
 
 import os
 import re
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,13 +16,14 @@ from pgspec.toolchain import process, system, unprivileged
 
 FLAVOURS = ("stock", "patched")
 
+DECODED = re.compile(r"WAL producer decoded (\d+) of (\d+) records")
 _REDO = re.compile(r"redo CPU: (\d+) ns, elapsed: (\d+) ns")
 _PRODUCER = re.compile(r"producer CPU: (\d+) ns")
 
 
 @dataclass(frozen=True)
 class Crash:
-    """A crashed data folder, and the answer to a query that recovery must restore."""
+    """A data folder that needs recovery, and the answer to a query that recovery must restore."""
 
     node: Node
     query: str
@@ -47,7 +48,7 @@ class Replayer:
         self._stopwatch = _build_stopwatch(lab)
 
     def replay(self, crash: Crash, settings: Settings, cold: bool = False) -> Redo:
-        """Recover a copy of a crashed server. If `cold`, its files start out of the page cache."""
+        """Recover a copy of the folder. If `cold`, its files start out of the page cache."""
         preload = {"shared_preload_libraries": str(self._stopwatch)}
         node = self.lab.copy("replay", crash.node, {**settings, **preload})
         if cold:
@@ -56,7 +57,7 @@ class Replayer:
         # Polling with connections would have the postmaster fork beside the replay.
         node.wait_for(lambda: "ready to accept connections" in node.log(), "the end of recovery")
         node.expect(crash.query, crash.answer)
-        if settings.get("wal_pipeline"):
+        if DECODED.search(node.log()):
             node.wait_for(lambda: _PRODUCER.search(node.log()), "the WAL producer's exit")
         log = node.log()
         self.lab.remove(node)
@@ -67,12 +68,13 @@ class Replayer:
 
 
 @contextmanager
-def open_replayers() -> Iterator[dict[str, Replayer]]:
-    """A replayer for each flavour, which is built if need be."""
+def open_replayers(bindirs: Sequence[Path] | None = None) -> Iterator[dict[str, Replayer]]:
+    """A replayer for each flavour, which is built unless `bindirs` stand in for the flavours."""
+    bindirs = bindirs or [full.install(flavour).bindir for flavour in FLAVOURS]
     with ExitStack() as cleanup:
         yield {
-            flavour: Replayer(cleanup.enter_context(open_lab(full.install(flavour).bindir)))
-            for flavour in FLAVOURS
+            flavour: Replayer(cleanup.enter_context(open_lab(bindir)))
+            for flavour, bindir in zip(FLAVOURS, bindirs, strict=True)
         }
 
 

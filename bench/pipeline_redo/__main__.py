@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import click
 
 from bench import common
 from bench.common import Target
 from bench.pipeline_redo import latency, throughput
+from bench.pipeline_redo.recoveries import CRASH, RECOVERIES
 from bench.pipeline_redo.workloads import WORKLOADS
 from bench.replay import open_replayers
+from pgspec import progress
 
 LATENCY = "latency"
 PARTS = (*WORKLOADS, LATENCY)
@@ -36,9 +39,11 @@ def render(report: Report) -> Iterator[str]:
     yield common.target_table(report.targets)
 
 
-def _default_memories(workload: str) -> tuple[str, ...]:
-    """Cold replays are slow to prepare, so only pgbench gets them unasked."""
-    return throughput.MEMORIES if workload == "pgbench" else (throughput.FITS, throughput.SPILLS)
+def _default_memories(workload: str, recovery: str) -> tuple[str, ...]:
+    """Cold replays are slow to prepare, so only pgbench's crash gets them unasked."""
+    if (workload, recovery) == ("pgbench", CRASH):
+        return throughput.MEMORIES
+    return throughput.FITS, throughput.SPILLS
 
 
 @common.command_line
@@ -50,6 +55,14 @@ def _default_memories(workload: str) -> tuple[str, ...]:
     multiple=True,
     help="Where the data is; may be repeated.  [default: fits, spills, and cold for pgbench]",
 )
+@click.option(
+    "--recovery",
+    "recoveries",
+    type=click.Choice(RECOVERIES),
+    multiple=True,
+    help="Where the WAL comes from; may be repeated.  [default: crash, and all for pgbench]",
+)
+@common.builds_option
 @click.option("--runs", type=click.IntRange(min=1), default=5, help="Replays of each case.")
 @click.option(
     "--size",
@@ -59,17 +72,27 @@ def _default_memories(workload: str) -> tuple[str, ...]:
 )
 @click.option("--json", "as_json", is_flag=True, help="Print every sample, as JSON.")
 def main(
-    parts: tuple[str, ...], memories: tuple[str, ...], runs: int, size: float, as_json: bool
+    parts: tuple[str, ...],
+    memories: tuple[str, ...],
+    recoveries: tuple[str, ...],
+    builds: tuple[Path, Path] | None,
+    runs: int,
+    size: float,
+    as_json: bool,
 ) -> None:
     """Replay the same WAL on the stock server, and with the pipeline off and on."""
     report = Report(common.hardware(), runs)
-    with open_replayers() as replayers:
-        for name in WORKLOADS:
-            if name in parts:
-                chosen = list(dict.fromkeys(memories or _default_memories(name)))
-                report.redo |= throughput.measure(name, replayers, chosen, runs, size)
+    plan = throughput.Plan(runs, size, is_ours=builds is None)
+    with open_replayers(builds) as replayers:
+        for name in filter(parts.__contains__, WORKLOADS):
+            usual = RECOVERIES if name == "pgbench" else (CRASH,)
+            for recovery in dict.fromkeys(recoveries or usual):
+                chosen = list(dict.fromkeys(memories or _default_memories(name, recovery)))
+                report.redo |= throughput.measure(name, recovery, chosen, replayers, plan)
         report.targets += throughput.targets(report.redo)
-        if LATENCY in parts:
+        if LATENCY in parts and builds:
+            progress.note("Latency is skipped with --builds, since it reads our series' view")
+        elif LATENCY in parts:
             report.apply_latency = latency.measure(replayers, runs)
             report.targets.append(latency.target(report.apply_latency))
     common.show(report, render(report), as_json)

@@ -3,25 +3,32 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from bench import common
 from bench.common import Summary, Target
-from bench.pipeline_redo import workloads
-from bench.pipeline_redo.variants import DECOMPRESSION, LEVERS, MAIN, OFF, ON, STOCK, Variant
-from bench.replay import Crash, Redo, Replayer
+from bench.pipeline_redo.recoveries import CRASH, prepared
+from bench.pipeline_redo.variants import DECOMPRESSION, LEVERS, MAIN, OFF, ON, STOCK, WRITING
+from bench.pipeline_redo.workloads import WORKLOADS, large_pool
+from bench.replay import DECODED, Crash, Redo, Replayer
 from pgspec import progress
-from pgspec.server import Misbehaved, Settings
+from pgspec.server import Misbehaved
 
 FITS, SPILLS, COLD = MEMORIES = ("fits", "spills", "cold")
 SMALL_POOL = "16MB"
 
 LEAST_PIPELINED = 0.9
-PGBENCH_SPEEDUP, PGBENCH_AIM, LEAST_SPEED = 1.3, 1.6, 0.95
+LEAST_SPEED = 0.95
 
 _HEADLINE = f"pgbench, {FITS}"
-_LEVERS = {_HEADLINE: LEVERS, f"pglz-images, {FITS}": DECOMPRESSION}
+_GAINS = (
+    (_HEADLINE, "gain", 2.2),
+    (_HEADLINE, "aim", 2.5),
+    (f"pgbench, {SPILLS}", "gain", 1.6),
+    (f"scattered, {FITS}", "gain", 1.9),
+)
+_LEVERS = {_HEADLINE: LEVERS, f"pglz-images, {FITS}": DECOMPRESSION, f"pgbench, {SPILLS}": WRITING}
 
-_DECODED = re.compile(r"WAL producer decoded (\d+) of (\d+) records")
 _SPAN = re.compile(r"redo (?:starts|done) at (\w+)/(\w+)")
 
 
@@ -34,13 +41,19 @@ class Times:
     producer_cpu: Summary
 
 
+class Share(NamedTuple):
+    """The records that our producer decoded, and all records."""
+
+    decoded: int
+    records: int
+
+
 @dataclass(frozen=True)
 class Result:
-    """One WAL in one kind of memory. `pipelined` is the producer's least share of the records."""
+    """One WAL in one kind of memory. `share` is from the replay in which it was least."""
 
     wal_bytes: int
-    records: int
-    pipelined: float
+    share: Share | None
     times: dict[str, Times]
 
     def speed(self, variant: str, baseline: str = STOCK) -> Summary:
@@ -48,40 +61,45 @@ class Result:
         return self.times[baseline].elapsed.over(self.times[variant].elapsed)
 
 
+@dataclass(frozen=True)
+class Plan:
+    """How each case is run. Another's patch has neither our levers nor our log messages."""
+
+    runs: int
+    size: float
+    is_ours: bool
+
+
 def measure(
-    name: str, replayers: dict[str, Replayer], memories: Sequence[str], runs: int, size: float
+    name: str, recovery: str, memories: Sequence[str], replayers: dict[str, Replayer], plan: Plan
 ) -> dict[str, Result]:
-    """One workload's results, by a title that names the workload and the memory."""
-    writer = replayers["stock"].lab
+    """One workload's results, by a title that names the workload, the recovery and the memory."""
     results = {}
-    with progress.task(f"{name}: writing WAL"):
-        crash = workloads.crash_after(name, writer, size)
-    for memory in memories:
-        title = f"{name}, {memory}"
-        pool = {"shared_buffers": workloads.large_pool(size) if memory == FITS else SMALL_POOL}
-        variants = MAIN | _LEVERS.get(title, {})
-        results[title] = _compare(title, crash, replayers, variants, pool, memory == COLD, runs)
-    writer.remove(crash.node)
+    with (
+        progress.task(f"{name}, {recovery}") as task,
+        prepared(recovery, WORKLOADS[name], replayers["stock"].lab, plan.size) as crash,
+    ):
+        for memory in memories:
+            task.update(memory)
+            title = ", ".join(part for part in (name, recovery, memory) if part != CRASH)
+            results[title] = _compare(title, crash, replayers, memory, plan)
     return results
 
 
 def _compare(
-    title: str,
-    crash: Crash,
-    replayers: dict[str, Replayer],
-    variants: dict[str, Variant],
-    pool: Settings,
-    cold: bool,
-    runs: int,
+    title: str, crash: Crash, replayers: dict[str, Replayer], memory: str, plan: Plan
 ) -> Result:
+    pool = {"shared_buffers": large_pool(plan.size) if memory == FITS else SMALL_POOL}
+    variants = MAIN | (_LEVERS.get(title, {}) if plan.is_ours else {})
     with progress.task(title) as task:
 
         def replay(name: str) -> Redo:
             task.update(name)
             variant = variants[name]
-            return replayers[variant.flavour].replay(crash, {**pool, **variant.settings}, cold)
+            settings = {**pool, **variant.settings}
+            return replayers[variant.flavour].replay(crash, settings, memory == COLD)
 
-        samples = common.interleave(list(variants), runs, replay)
+        samples = common.interleave(list(variants), plan.runs, replay)
 
     spans = {_span(redo) for redos in samples.values() for redo in redos}
     if len(spans) != 1:
@@ -90,10 +108,9 @@ def _compare(
     counts = [
         _decoded(title, redo)
         for name, redos in samples.items()
-        if variants[name].settings.get("wal_pipeline")
+        if plan.is_ours and variants[name].settings.get("wal_pipeline")
         for redo in redos
     ]
-    decoded, records = min(counts)
     times = {
         name: Times(
             Summary.of(redo.elapsed for redo in redos),
@@ -102,7 +119,7 @@ def _compare(
         )
         for name, redos in samples.items()
     }
-    return Result(end - start, records, decoded / records, times)
+    return Result(end - start, min(counts, default=None), times)
 
 
 def _span(redo: Redo) -> tuple[int, int]:
@@ -110,24 +127,23 @@ def _span(redo: Redo) -> tuple[int, int]:
     return start, end
 
 
-def _decoded(title: str, redo: Redo) -> tuple[int, int]:
-    """The records that the producer decoded, and all records. A serial replay is an error."""
-    if (logged := _DECODED.search(redo.log)) is None:
+def _decoded(title: str, redo: Redo) -> Share:
+    """A serial replay is an error."""
+    if (logged := DECODED.search(redo.log)) is None:
         raise Misbehaved(f"{title}: the server did not log what the WAL producer decoded")
     decoded, records = map(int, logged.groups())
     if decoded == 0:
         raise Misbehaved(f"{title}: {logged[0]}")
-    return decoded, records
+    return Share(decoded, records)
 
 
 def targets(results: dict[str, Result]) -> Iterator[Target]:
     """The targets whose workloads were measured."""
-    if headline := results.get(_HEADLINE):
-        speed = headline.speed(ON).median
-        yield Target.at_least(f"{_HEADLINE}: {ON} / stock speed", speed, PGBENCH_SPEEDUP)
-        yield Target.at_least(f"{_HEADLINE}: the same, as an aim", speed, PGBENCH_AIM)
-    if results:
-        share = min(result.pipelined for result in results.values())
+    for title, kind, wanted in _GAINS:
+        if title in results:
+            yield Target.at_least(f"{title}: {kind}", results[title].speed(ON).median, wanted)
+    if shares := [result.share for result in results.values() if result.share]:
+        share = min(decoded / records for decoded, records in shares)
         yield Target.at_least("every replay: producer's records / all", share, LEAST_PIPELINED)
     for variant in (ON, OFF):
         for title, result in results.items():
@@ -148,6 +164,9 @@ def render(results: dict[str, Result]) -> Iterator[str]:
             for title, result in results.items()
         ),
     )
+    shares = {title: result.share for title, result in results.items() if result.share}
+    if not shares:
+        return
     yield common.table(
         ["CPU, ms", *MAIN, "Of which producer"],
         (
@@ -162,8 +181,8 @@ def render(results: dict[str, Result]) -> Iterator[str]:
     yield common.table(
         ["WAL", "MB", "Records", "Through the producer, at least"],
         (
-            [title, f"{r.wal_bytes / 2**20:.0f}", f"{r.records:,}", f"{r.pipelined:.1%}"]
-            for title, r in results.items()
+            [title, f"{results[title].wal_bytes / 2**20:.0f}", f"{of:,}", f"{decoded / of:.1%}"]
+            for title, (decoded, of) in shares.items()
         ),
     )
     for title, result in results.items():

@@ -25,14 +25,28 @@ MAIN = {
     ON: _pipelined(),
 }
 
-_SWITCHES = ("batching", "large_reads", "block_memory", "decompression", "cache_prefetch")
+_SWITCHES = (
+    "batching",
+    "large_reads",
+    "block_memory",
+    "decompression",
+    "cache_prefetch",
+    "page_faults",
+    "write_behind",
+)
 _WITHOUT = {f"on, no {name}": _pipelined(debug_wal_pipeline_disable=name) for name in _SWITCHES}
 
 DECOMPRESSION = {"on, no decompression": _WITHOUT["on, no decompression"]}
+WRITING = {
+    "on, no write_behind": _WITHOUT["on, no write_behind"],
+    "stock, busiest bgwriter": Variant(
+        "stock", {"bgwriter_delay": "10ms", "bgwriter_lru_maxpages": 100_000}
+    ),
+}
 LEVERS = {
     **_WITHOUT,
     "on, no buffer memo": _pipelined(debug_redo_buffer_memo=False),
-    "on, none of the six": _pipelined(
+    "on, none of them": _pipelined(
         debug_wal_pipeline_disable=",".join(_SWITCHES), debug_redo_buffer_memo=False
     ),
     "off, no buffer memo": Variant("patched", {"debug_redo_buffer_memo": False}),

@@ -9,7 +9,7 @@ import click
 from bench import common
 from bench.common import Summary, Target
 from bench.write_combine import plentiful, scarce, sizes, waste
-from bench.write_combine.servers import EARLY_UNLOCK, PATCHED, STOCK, open_variants
+from bench.write_combine.servers import PATCHED, STOCK, open_variants
 from bench.write_combine.volume import Volume, in_memory
 from pgspec.build import full, incremental
 from pgspec.build.postgres import Postgres
@@ -17,7 +17,6 @@ from pgspec.source import overlay, series
 from pgspec.toolchain import unprivileged
 
 PARTS = ("sizes", "waste", "scarce", "buffered", "plentiful")
-VARIANTS = (STOCK, PATCHED, EARLY_UNLOCK)
 
 
 @dataclass
@@ -92,10 +91,11 @@ def render(report: Report) -> Iterator[str]:
         yield from _curve(scarce.BUFFERED.name, report.buffered_caps)
     if report.uncapped_seconds:
         yield _by_variant("Uncapped, ms", report.uncapped_seconds, 1000, 0)
+        _, *others = next(iter(report.uncapped_seconds.values()))
         yield common.table(
-            ["Uncapped, speed over stock by round", *VARIANTS[1:]],
+            ["Uncapped, speed over stock by round", *others],
             (
-                [title, *(plentiful.speed_ratios(row, v).show(1, 2) for v in VARIANTS[1:])]
+                [title, *(plentiful.speed_ratios(row, v).show(1, 2) for v in others)]
                 for title, row in report.uncapped_seconds.items()
             ),
         )
@@ -140,6 +140,7 @@ def _patched(patches: tuple[Path, ...]) -> full.Install:
     multiple=True,
     help="A change to measure, applied on top of the series; may be repeated.",
 )
+@common.builds_option
 @click.option("--json", "as_json", is_flag=True, help="Print every sample, as JSON.")
 def main(
     parts: tuple[str, ...],
@@ -147,35 +148,42 @@ def main(
     seconds: int | None,
     caps: tuple[int, ...],
     patches: tuple[Path, ...],
+    builds: tuple[Path, Path] | None,
     as_json: bool,
 ) -> None:
     """Measure write combining beside the stock server."""
     report = Report(common.hardware())
-    builds = full.install("stock").bindir, _patched(patches).bindir
+    if builds and patches:
+        raise click.UsageError("--patch goes on top of our series, which --builds replaces")
+    ours = builds is None
+    bindirs = builds or (full.install("stock").bindir, _patched(patches).bindir)
 
-    def capped(set_up: scarce.SetUp, names: tuple[str, ...]) -> scarce.Results:
+    def capped(set_up: scarce.SetUp, early: bool) -> scarce.Results:
         set_up = replace(set_up, caps=caps or set_up.caps, seconds=seconds or set_up.seconds)
         # The shim stays out of /dev/shm, which is often mounted without execution.
-        with unprivileged.scratch_dir() as folder, in_memory(), open_variants(*builds) as variants:
-            chosen = {name: variants[name] for name in names}
-            results = scarce.measure(chosen, Volume(folder), runs, set_up)
+        with (
+            unprivileged.scratch_dir() as folder,
+            in_memory(),
+            open_variants(*bindirs, early) as opened,
+        ):
+            results = scarce.measure(opened, Volume(folder), runs, set_up)
         report.targets += scarce.targets(set_up.name, results)
         return results
 
     if "sizes" in parts:
-        with open_variants(*builds) as variants:
+        with open_variants(*bindirs, ours) as variants:
             report.blocks_per_write = sizes.measure(variants, min(runs, sizes.MOST_RUNS))
         report.targets += sizes.targets(report.blocks_per_write)
     if "waste" in parts:
-        with open_variants(*builds) as variants:
+        with open_variants(*bindirs, ours) as variants:
             report.random_updates = waste.measure(variants)
         report.targets += waste.targets(report.random_updates)
     if "scarce" in parts:
-        report.emulated_caps = capped(scarce.DIRECT, VARIANTS)
+        report.emulated_caps = capped(scarce.DIRECT, early=ours)
     if "buffered" in parts:
-        report.buffered_caps = capped(scarce.BUFFERED, (STOCK, PATCHED))
+        report.buffered_caps = capped(scarce.BUFFERED, early=False)
     if "plentiful" in parts:
-        with open_variants(*builds) as variants:
+        with open_variants(*bindirs, ours) as variants:
             report.uncapped_seconds = plentiful.measure(variants, runs)
         report.targets += plentiful.targets(report.uncapped_seconds)
     common.show(report, render(report), as_json)

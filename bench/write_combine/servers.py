@@ -41,14 +41,13 @@ Variants = Mapping[str, Variant]
 
 
 @contextmanager
-def open_variants(stock_bindir: Path, patched_bindir: Path) -> Iterator[Variants]:
-    """The three variants, in new labs."""
+def open_variants(stock_bindir: Path, patched_bindir: Path, early: bool) -> Iterator[Variants]:
+    """Stock and patched, in new labs. Only our series has the variant that unlocks `early`."""
     with open_lab(stock_bindir) as stock, open_lab(patched_bindir) as patched:
-        yield {
-            STOCK: Variant(stock),
-            PATCHED: Variant(patched),
-            EARLY_UNLOCK: Variant(patched, {"debug_write_early_unlock": True}),
-        }
+        variants = {STOCK: Variant(stock), PATCHED: Variant(patched)}
+        if early:
+            variants[EARLY_UNLOCK] = Variant(patched, {"debug_write_early_unlock": True})
+        yield variants
 
 
 @contextmanager
