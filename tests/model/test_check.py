@@ -175,6 +175,7 @@ def test_deep_models_resume_until_the_spec_changes(check):
         (["record", "nothing", "--out", "x"], "RelSizeCache/crash-recovery"),
         (["record", "unlogged", "--out", "x", "--bindir", "."], "no postgres"),
         (["mutants", "--mutant", "nothing"], "zero-on-create"),
+        (["mutants", "--mutant", "nothing", "--mutant", "zero-on-create"], "nothing"),
     ],
 )
 def test_bad_usage(pgspec, tmp_path, monkeypatch, arguments, message):

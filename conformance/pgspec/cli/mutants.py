@@ -22,7 +22,11 @@ from pgspec.trace.validate import Validator
 @options.postgres_options
 @sandbox_option
 @click.option(
-    "--mutant", shell_complete=options.completing(lambda spec: spec.mutants), help="Only this one."
+    "--mutant",
+    "only",
+    multiple=True,
+    shell_complete=options.completing(lambda spec: spec.mutants),
+    help="Only this one. Can be repeated.",
 )
 @click.option("--guards", "every_guard", is_flag=True, help="Remove each listed guard instead.")
 @click.option(
@@ -38,7 +42,7 @@ from pgspec.trace.validate import Validator
 def mutants_command(
     names: tuple[str, ...],
     postgres: Postgres,
-    mutant: str | None,
+    only: tuple[str, ...],
     every_guard: bool,
     patterns: tuple[str, ...],
     shard: jobs.Shard,
@@ -56,17 +60,16 @@ def mutants_command(
     """
     specs = manifest.select(names)
     if every_guard or patterns:
-        if mutant is not None:
+        if only:
             raise BadInput("give either --mutant, or --guards or --guard")
         if not postgres.is_default:
             raise BadInput(
                 "the guards are listed for our series, so take neither --pg nor --source"
             )
         _remove_guards(specs, patterns or ("*",), shard, as_json)
-    if mutant is not None:
-        owners = {name: spec for spec in specs for name in spec.mutants}
-        specs = [manifest.pick(owners, mutant, "mutant")]
-    chosen = [(spec, name) for spec in specs for name in spec.mutants if mutant in (None, name)]
+    owners = {name: spec for spec in specs for name in spec.mutants}
+    named = [(manifest.pick(owners, name, "mutant"), name) for name in dict.fromkeys(only)]
+    chosen = named or [(spec, name) for spec in specs for name in spec.mutants]
     if not chosen:
         raise NoVerdict("there is no mutant to build")
     if not (chosen := [(spec, name) for spec, name in chosen if spec.mutants[name].scenarios]):
