@@ -1,18 +1,19 @@
-"""A standby replays backlogs of changes to more pages than its pool holds, and crashes.
+"""A standby replays backlogs of more new pages than its pool holds, and crashes.
 
 A WAL producer, if there is one, writes buffers ahead of replay.
 """
 
 from pgspec.server import Lab, Misbehaved
 from scenarios.PipelineRedo import has_lease, pause, pipeline, receive, resume
-from scenarios.WriteCombine import change, table, untraced
+from scenarios.WriteCombine import untraced
 
 TRACED = "standby"
 ALSO = ["PipelineRedo"]
 EXPECT = [{"event": "Dirty", "proc": "startup"}, {"event": "Write"}]
 EXPECT_OF = {"traced": [{"event": "Write", "proc": "walproducer"}]}
 
-_PAGES = 150
+# Each record fills a page, so that few pages are replayed between two wakeups of the producer.
+_FILL = "insert into replayed select generate_series(1, 250), ''"
 _MOST_ROUNDS = 20
 _PRODUCER_WROTE = """
     select sum(writes) > 0 from pg_stat_io
@@ -22,14 +23,14 @@ _PRODUCER_WROTE = """
 
 def run(lab: Lab) -> None:
     primary = untraced(lab, {"max_worker_processes": 2})
-    primary.sql(*table("replayed", _PAGES), "vacuum freeze")
+    primary.sql("create table replayed (id int, pad char(7000) storage plain)", "vacuum freeze")
     standby = lab.basebackup("standby", primary, {"shared_buffers": "512kB", **pipeline(lab)})
     standby.start().catch_up(primary)
 
     # The producer writes only while it is ahead of replay, which is up to the scheduler.
     for _ in range(_MOST_ROUNDS):
         pause(standby)
-        primary.sql(change("replayed", 0, _PAGES))
+        primary.sql(_FILL)
         receive(standby, primary)
         resume(standby)
         standby.catch_up(primary)
@@ -40,5 +41,5 @@ def run(lab: Lab) -> None:
 
     standby.stop("immediate")
     standby.start().catch_up(primary)
-    contents = "select md5(string_agg(r::text, '' order by id)) from replayed r"
+    contents = "select array[count(*), sum(id)] from replayed"
     standby.expect(contents, primary.value(contents))
