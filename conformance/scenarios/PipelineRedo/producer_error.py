@@ -24,6 +24,7 @@ EXPECT = [{"event": "ApplyBegin", "rmgr": "Heap"}, {"event": "Unfinished"}]
 EXPECT_OF = {"traced": [{"event": "Resume", "reason": "error"}]}
 
 _ROWS = 30
+_BEFORE_GRANT = "wal-pipeline-before-grant"
 
 
 def run(lab: Lab) -> None:
@@ -48,8 +49,9 @@ def run(lab: Lab) -> None:
     if has_lease(lab):
         _shut_down_with_the_producer_stalled(standby, primary)
         standby.start().catch_up(primary)
+        _hide_the_file_of_a_lease(standby, primary)
         _exit_just_before_a_grant(standby, primary)
-        standby.expect("select count(*) from t", 3 * _ROWS)
+        standby.expect("select count(*) from t", 4 * _ROWS)
 
 
 def _resume_with_more(standby: Node, primary: Node) -> None:
@@ -74,13 +76,27 @@ def _shut_down_with_the_producer_stalled(standby: Node, primary: Node) -> None:
     standby.await_exit()
 
 
-def _exit_just_before_a_grant(standby: Node, primary: Node) -> None:
-    point = "wal-pipeline-before-grant"
+def _stop_before_a_grant(standby: Node, primary: Node) -> None:
     pause(standby)
-    standby.attach(point)
+    standby.attach(_BEFORE_GRANT)
     _resume_with_more(standby, primary)
-    standby.wait_until(WAITS, point)
+    standby.wait_until(WAITS, _BEFORE_GRANT)
+
+
+def _hide_the_file_of_a_lease(standby: Node, primary: Node) -> None:
+    """The producer cannot open it, and must not call the WAL invalid."""
+    _stop_before_a_grant(standby, primary)
+    replayed = standby.value("select pg_last_wal_replay_lsn()::text")
+    segment = standby.path(f"pg_wal/{primary.value('select pg_walfile_name(%s)', replayed)}")
+    hidden = segment.rename(segment.with_name("hidden"))
+    release(standby, _BEFORE_GRANT)
+    standby.catch_up(primary)
+    hidden.rename(segment)
+
+
+def _exit_just_before_a_grant(standby: Node, primary: Node) -> None:
+    _stop_before_a_grant(standby, primary)
     psutil.Process(standby.pid_of("walproducer")).terminate()
     standby.wait_until(NO_PRODUCER)
-    release(standby, point)
+    release(standby, _BEFORE_GRANT)
     standby.catch_up(primary)
