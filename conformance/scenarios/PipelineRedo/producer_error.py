@@ -24,6 +24,7 @@ EXPECT = [{"event": "ApplyBegin", "rmgr": "Heap"}, {"event": "Unfinished"}]
 EXPECT_OF = {"traced": [{"event": "Resume", "reason": "error"}]}
 
 _ROWS = 30
+_BEFORE_PUBLISH = "wal-producer-before-publish"
 _BEFORE_GRANT = "wal-pipeline-before-grant"
 
 
@@ -36,9 +37,12 @@ def run(lab: Lab) -> None:
 
     pause(standby)
     if has_lease(lab):
-        standby.attach("wal-producer-before-publish", "error")
+        standby.attach(_BEFORE_PUBLISH, "error")
     _resume_with_more(standby, primary)
     standby.catch_up(primary)
+    if has_lease(lab):
+        # A file that is hidden later yields with the same reason, so EXPECT_OF cannot tell.
+        standby.wait_for_log(f"error triggered for injection point {_BEFORE_PUBLISH}")
 
     evict = f"select pg_buffercache_evict({standby.value(buffer_of('t', 0))})"
     with stalled(standby, "Write", evict) as writer:
