@@ -93,7 +93,7 @@ def start_stalled_build(project):
 def test_a_run_that_waits_for_a_killed_build_redoes_it(project):
     first = start_stalled_build(project)
     second = project.start(*BUILD)
-    second.until(lambda: "Waiting for another pgspec" in second.err, "it waits")
+    second.until(lambda: "Waiting for another job" in second.err, "it waits")
     second.process.send_signal(signal.SIGSTOP)
     first.stop(signal.SIGKILL)
     (project.folder / "hold").unlink()

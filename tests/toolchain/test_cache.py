@@ -20,7 +20,7 @@ def test_simultaneous_callers_build_once(watch_errors):
 
     def slow(path):
         builds.append(path)
-        eventually(lambda: errors().count("Waiting for another pgspec") >= 2)
+        eventually(lambda: errors().count("Waiting for another job") >= 2)
         fill(path)
 
     with ThreadPoolExecutor(3) as pool:

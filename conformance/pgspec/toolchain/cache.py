@@ -121,7 +121,7 @@ def lock(name: str, title: str = "") -> Iterator[None]:
     try:
         guard.acquire(timeout=0)
     except Timeout:
-        with progress.task(f"Waiting for another pgspec to finish {title or name}"):
+        with progress.task(f"Waiting for another job to finish {title or name}"):
             guard.acquire()
     try:
         yield
