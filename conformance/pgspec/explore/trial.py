@@ -140,6 +140,7 @@ class _Run:
         self.script = script
         self.has_failed_a_call = False
         self._deaths: dict[str, str] = {}
+        self._at_fault = ""
         self._watch = watch or (lambda _lab: nullcontext(lambda _note: None))
         self._records = records
         self._replayed: set[str] = set()
@@ -152,11 +153,13 @@ class _Run:
                 self._player.run(self.script)
             except (Misbehaved, psycopg.OperationalError, process.Failed) as error:
                 self._deaths = {name: _death(node.log()) for name, node in lab.nodes.items()}
+                self._at_fault = error.node if isinstance(error, Misbehaved) else ""
                 # A program names the server that it could not reach only by its socket.
                 said = error.output if isinstance(error, process.Failed) else ""
                 for name, node in lab.nodes.items():
                     if self._deaths[name] and f'.s.PGSQL.{node.port}" failed' in said:
-                        raise Misbehaved(f"{name} has died. Its log ends:", "died") from error
+                        self._at_fault = name
+                        raise Misbehaved(f"{name} has died", "died") from error
                 raise
             finally:
                 for node in lab.nodes.values():
@@ -176,7 +179,7 @@ class _Run:
         # Outside a check, a statement or program that fails may be the history's own fault.
         is_failure = ending and (ending.is_servers or (player.check and ending.how != "broke-off"))
         if ending and is_failure:
-            failures.append(_ended(ending, player, self._deaths))
+            failures.append(_ended(ending, player, self._deaths, self._at_fault))
         struck = [f"{trap.action} in {trap.process}" for trap in player.faults.sprung()]
         return Played(
             self.script,
@@ -231,15 +234,15 @@ def _answered_wrongly(wrong: WrongAnswer) -> Failure:
     return Failure(name, wrong.node, wrong.message, gist, wrong.check)
 
 
-def _ended(ending: Ending, player: Player, deaths: Mapping[str, str]) -> Failure:
+def _ended(ending: Ending, player: Player, deaths: Mapping[str, str], at_fault: str) -> Failure:
     """A crash is the same failure whichever step has noticed it."""
     node, check = getattr(player.step, "node", ""), player.check
     message = ending.problem.removeprefix("the scenario could not run: ")
     name = check.name if check else ending.how
     if crash := re.match(r"(\w+) logged: ", message):
         node, name = crash[1], "no-panic" if "PANIC: " in message else "no-assertion-fails"
-    elif ending.how == "died" and ((is_named := " Its log ends:" in message) or deaths.get(node)):
-        node, name = message.split()[0] if is_named else node, "stays-up"
+    elif ending.how == "died" and (at_fault or deaths.get(node)):
+        node, name = at_fault or node, "stays-up"
         message = f"{node} has died:\n{deaths[node]}" if deaths.get(node) else message
     gist = f"{name}: hung" if ending.how == "hung" else signature(name, message)
     if name == "work":

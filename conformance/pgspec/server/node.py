@@ -386,7 +386,8 @@ class Node:
     def _misbehaved(self, words: str, how: How = "died") -> Misbehaved:
         # The backtrace of a failed assertion would push the assertion out of view.
         log = _STACK_FRAME.sub("", self.unforeseen_log())
-        return Misbehaved(f"{self.name} {words}. Its log ends:\n{process.tail(log, 12)}", how)
+        message = f"{self.name} {words}. Its log ends:\n{process.tail(log, 12)}"
+        return Misbehaved(message, how, self.name)
 
 
 def _exists(member: psutil.Process) -> bool:

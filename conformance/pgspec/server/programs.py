@@ -21,11 +21,11 @@ _TOLD: dict[tuple[str, ...], str] = {}
 
 
 class Misbehaved(Exception):
-    """The server died, hung or gave a wrong answer."""
+    """The server died, hung or gave a wrong answer. `node` says which, if that is known."""
 
-    def __init__(self, message: str, how: How = "answered-wrongly") -> None:
+    def __init__(self, message: str, how: How = "answered-wrongly", node: str = "") -> None:
         super().__init__(message)
-        self.how = how
+        self.how, self.node = how, node
 
 
 def has_exited(child: "subprocess.Popen[bytes]", seconds: float | None) -> bool:
