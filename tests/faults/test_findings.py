@@ -62,6 +62,7 @@ def test_a_record_holds_only_for_its_version_and_commit(toy):
     assert toy.expected("18.7", None) is None
     assert toy.expected("20devel", "fedcba9") is None
     assert toy.expected("20devel", None) is None
+    assert toy.expected("20devel", "0123456-dirty") is None
 
 
 def test_a_fix_must_fit_the_plain_source_exactly(toy, tree_of, diff_of):

@@ -4,7 +4,7 @@ import pytest
 
 from pgspec.build.postgres import Postgres
 from pgspec.errors import BadInput
-from pgspec.review import fitting, submission
+from pgspec.review import fitting, prepare, submission
 from pgspec.review.checkout import Checkout
 from pgspec.toolchain import git
 
@@ -81,6 +81,15 @@ def test_a_posting_goes_on_the_newest_commit_that_it_fits(
     assert fitted.commit == repo.commit(commit)
     assert contents(fitted.after).get("src/b.c") == other
     assert bool(fitted.notes) == (old != "three")
+
+
+@pytest.mark.parametrize(("base", "mark"), [(None, "-dirty"), ("three", "")])
+def test_a_changed_tree_does_not_pass_for_its_commit(repo, diff_of, tmp_path, base, mark):
+    (patch := tmp_path / "x.patch").write_text(diff_of("src/a.c", "three\n", "patched\n"))
+    postgres, head = Postgres(folder=repo.folder), repo.commit("HEAD")[:11]
+    fitted = fit(repo, submission.read([str(patch)]), base)
+    assert prepare.described(fitted, postgres, ()).commit == head + mark
+    assert postgres.commit == f"{head}-dirty"
 
 
 def test_a_base_that_the_user_names_is_not_left(repo, diff_of, tmp_path):

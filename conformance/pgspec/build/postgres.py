@@ -10,9 +10,9 @@ from pgspec.build import flavours, full, incremental
 from pgspec.build.full import Install
 from pgspec.errors import BadInput, NoVerdict
 from pgspec.probes.compiling import compiled
-from pgspec.source import releases, series
+from pgspec.source import commits, releases, series
 from pgspec.source.overlay import Tree
-from pgspec.toolchain import cache, git, process, unprivileged
+from pgspec.toolchain import cache, process, unprivileged
 
 
 @dataclass
@@ -61,7 +61,7 @@ class Postgres:
         if not (self.folder and (self.folder / ".git").exists()):
             return None
         try:
-            return git.run(self.folder, "rev-parse", "--short", "HEAD").strip()
+            return commits.name(self.folder, "HEAD", self.stock)
         except process.Failed:  # there is no commit yet
             return None
 

@@ -18,7 +18,7 @@ from pgspec.build.full import Install
 from pgspec.build.postgres import Postgres
 from pgspec.errors import NoVerdict
 from pgspec.pgtests import suites, tap
-from pgspec.source import diffs, overlay, releases, series
+from pgspec.source import commits, diffs, overlay, releases, series
 from pgspec.source.overlay import Tree
 
 FLAVOUR = "base"
@@ -75,7 +75,9 @@ class Finding:
         return self.expected(releases.VERSION, None) == "shows"
 
     def expected(self, version: str, commit: str | None) -> Outcome | None:
-        """What is on record for this PostgreSQL without the fix."""
+        """What is on record for this PostgreSQL without the fix. A changed tree has no record."""
+        if commit and commit.endswith(commits.DIRTY):
+            return None
         for run in self.facts.runs:
             if run.version == version and (run.commit or "")[:7] == (commit or "")[:7]:
                 return "shows" if run.shows else "passes"

@@ -1,6 +1,5 @@
 """Reads commits from the user's git checkout, with commands that write nothing to it."""
 
-import hashlib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from pgspec.errors import BadInput
 from pgspec.review.choosing import MOST_PATCHES
 from pgspec.review.submission import Patch, Submission
-from pgspec.source import diffs
+from pgspec.source import commits, diffs
 from pgspec.source.overlay import Tree
 from pgspec.toolchain import git, process
 from pgspec.words import printable_lines
@@ -38,23 +37,18 @@ class Checkout:
         except process.Failed:
             return None
 
-    def describe(self, commit: str) -> tuple[str, str]:
-        """A commit's short name and its day."""
-        short, day = self._git("log", "-1", "--format=%h %cs", commit).split()
-        return short, day
-
     def submission(self, revisions: str) -> Submission:
         """The commits of a branch or a range, as patches for the commit that they start from."""
         start, dots, end = revisions.replace("...", "..").partition("..")
         names = [start or "HEAD", end or "HEAD"] if dots else [revisions]
-        commits = list(map(self.commit, names))
-        if not all(commits):
+        found = list(map(self.commit, names))
+        if not all(found):
             raise BadInput(
                 f"{printable_lines(revisions)} is neither a file, nor a branch or a range of "
                 f"commits in {self.folder}"
             )
-        tip = str(commits[-1])
-        others = [str(commits[0])] if dots else self._mainlines(tip)
+        tip = str(found[-1])
+        others = [str(found[0])] if dots else self._mainlines(tip)
         listed = self._git("rev-list", "--reverse", "--parents", tip, "--not", *others)
         rows = [row.split() for row in listed.splitlines()]
         if not others or not rows or len(rows) > MOST_PATCHES or len(rows[0]) < 2:
@@ -74,14 +68,9 @@ class Checkout:
 
     def tree(self, working: Tree, commit: str) -> Tree:
         """A commit's files, as changes to the working tree."""
-        wanted = self._blobs(commit)
-        differing = {
-            name: blob
-            for name, blob in wanted.items()
-            if name not in working or _blob_of(working.content(name), len(blob)) != blob
-        }
+        wanted = commits.blobs(self.folder, commit)
         gone = dict.fromkeys(name for name in working.names() if name not in wanted)
-        return working.changed({**gone, **self._texts(differing)})
+        return working.changed({**gone, **self._texts(commits.differing(working, wanted))})
 
     def earlier(
         self, working: Tree, changing: Collection[str], needed: Collection[str]
@@ -94,7 +83,7 @@ class Checkout:
         parents = self._git("log", *options, "HEAD", "--", *changing).splitlines()
         known: dict[str, str] = {}
         for commit in ["HEAD", *(line.split()[0] for line in parents if line)]:
-            blobs = self._blobs(commit, needed)
+            blobs = commits.blobs(self.folder, commit, needed)
             known |= self._texts({blob: blob for blob in blobs.values() if blob not in known})
             texts = {name: known[blobs[name]] if name in blobs else None for name in needed}
             yield commit, working.changed(texts)
@@ -106,8 +95,8 @@ class Checkout:
         tips = self._git("for-each-ref", "--format=%(objectname)", *patterns).split()
         head = self.commit("HEAD")
         # A checked-out topic that merely shares commits with this one is no mainline.
-        commits = dict.fromkeys(tips or filter(None, [head]))
-        return [c for c in commits if self._git("rev-list", "-1", tip, "--not", c)]
+        candidates = dict.fromkeys(tips or filter(None, [head]))
+        return [c for c in candidates if self._git("rev-list", "-1", tip, "--not", c)]
 
     def _patch(self, parent: str, commit: str, origin: str) -> Patch:
         short, _, subject = self._git("log", "-1", "--format=%h %s", commit).strip().partition(" ")
@@ -116,13 +105,6 @@ class Checkout:
         return Patch(
             name, printable_lines(origin), printable_lines(subject), diffs.parse(text, name)
         )
-
-    def _blobs(self, commit: str, names: Collection[str] = ()) -> dict[str, str]:
-        rows = self._git("ls-tree", "-r", "-z", commit, "--", *names).split("\0")
-        entries = (
-            (*about.split(), name) for about, _, name in (r.partition("\t") for r in rows if r)
-        )
-        return {name: blob for mode, _, blob, name in entries if mode.startswith("100")}
 
     def _texts(self, blobs: Mapping[str, str]) -> dict[str, str]:
         asked = "".join(f"{blob}\n" for blob in blobs.values()).encode()
@@ -139,8 +121,3 @@ class Checkout:
 
     def _git(self, *arguments: str) -> str:
         return git.run(self.folder, "--literal-pathspecs", *arguments)
-
-
-def _blob_of(content: bytes, digits: int) -> str:
-    algorithm = "sha1" if digits == 40 else "sha256"
-    return hashlib.new(algorithm, b"blob %d\0" % len(content) + content).hexdigest()

@@ -7,9 +7,8 @@ from pgspec import manifest, probes
 from pgspec.build import full
 from pgspec.build.postgres import Postgres
 from pgspec.review import fitting, merge
-from pgspec.review.checkout import Checkout
 from pgspec.review.fitting import Fitted
-from pgspec.source import releases, series
+from pgspec.source import commits, releases, series
 from pgspec.source.overlay import Tree
 from pgspec.verdicts.review import Base
 from pgspec.words import printable_lines
@@ -76,10 +75,10 @@ def features_of(wanted: Sequence[str]) -> tuple[str, ...]:
 
 def described(fitted: fitting.Fitted, postgres: Postgres, features: Sequence[str]) -> Base:
     """The base, with the version that really runs."""
-    checkout = Checkout.at(postgres.folder)
+    folder, commit = postgres.folder, fitted.commit
     return Base(
         version=releases.version_in(fitted.stock.read("meson.build") or "", fitted.stock.folder),
         series=[series.TRACE, *(fitted.written_for[1:] or features)],
-        source=printable_lines(str(postgres.folder)) if postgres.folder else None,
-        commit=checkout.describe(fitted.commit)[0] if checkout and fitted.commit else None,
+        source=printable_lines(str(folder)) if folder else None,
+        commit=commits.name(folder, commit, fitted.stock) if folder and commit else None,
     )
