@@ -1,7 +1,8 @@
 """Whose fault a failing history is, and how it is shrunk, on servers whose fates are given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import cycle
+from threading import Event
 
 import pytest
 
@@ -9,11 +10,13 @@ from pgspec.explore import saved
 from pgspec.explore.followup import Base, FollowUp
 from pgspec.explore.subject import Tried
 from pgspec.explore.trial import Failure, Played
+from pgspec.report import explorations
 from pgspec.verdicts import TraceVerdict
-from pgspec.verdicts.explored import Lead
+from pgspec.verdicts.explored import Exploration, Lead
 
 LOST = Failure("ledger", "primary", "A commit is lost.", "ledger")
 HUNG = Failure("stops", "primary", "It hangs.", "stops: hung")
+IN_WORK = Failure("work", "primary", "It hangs.", "work: hung in insert")
 FATES = {
     "F": {"failures": [LOST]},
     "H": {"failures": [HUNG]},
@@ -29,6 +32,8 @@ class Server:
 
     fate: object
     install: None = None
+    imposed: dict = field(default_factory=dict)
+    called_off: Event = field(default_factory=Event)
 
     def play(self, history, out=None):
         return Tried(history, Played(None, **self.fate(history)), frozenset())
@@ -51,7 +56,7 @@ def server(fates):
         ("F.....", "." * 23 + "F", 0, "fails"),
         ("F", "H", 0, "fails"),
         ("F.F...", ".", 3, "passes"),
-        ("H", ".", 3, "passes"),
+        ("H", ".", 1, "passes"),
         ("F", "?", 3, "not-run"),
     ],
 )
@@ -62,10 +67,28 @@ def test_patches_are_blamed_for_what_repeats_only_with_them(tmp_path, patched, b
 
 
 @pytest.mark.parametrize(
-    ("failure", "fates", "code"), [(LOST, ".", 1), (HUNG, ".", 3), (HUNG, "..H", 1)]
+    ("failure", "fates", "code"),
+    [(LOST, ".", 1), (HUNG, ".", 3), (HUNG, "..H", 1), (HUNG, "F", 1), (IN_WORK, ".", 3)],
 )
 def test_with_no_base_only_a_hang_must_repeat(tmp_path, failure, fates, code):
     assert FollowUp(server(fates), tmp_path, 1).weighed(HISTORY, failure).exit_code == code
+
+
+def test_a_hang_that_there_was_no_time_to_repeat_is_not_excused(tmp_path):
+    work = FollowUp(server("."), tmp_path, 1, base=Base(server("."), None))
+    assert work.weighed(HISTORY, HUNG).is_lone_hang
+    work = FollowUp(server("?"), tmp_path, 1, base=Base(server("?"), None))
+    work.subject.called_off.set()
+    lead = work.weighed(HISTORY, HUNG)
+    assert (lead.exit_code, lead.called_off, lead.is_lone_hang) == (3, True, False)
+
+
+def test_a_saved_history_and_its_command_name_the_imposed_settings(tmp_path):
+    work = FollowUp(Server(lambda _: FATES["F"], imposed={"wal_pipeline": "on"}), tmp_path, 1)
+    lead, _ = work.written_up(work.weighed(HISTORY, LOST), HISTORY, 0)
+    assert "--set=wal_pipeline=on" in (tmp_path / "ledger.history").read_text()
+    text = explorations.text(Exploration(seed=0, leads=[lead]))
+    assert "pgspec explore --set=wal_pipeline=on --replay" in text
 
 
 def test_the_base_is_not_built_anew_for_a_trap_that_the_failure_does_not_need(tmp_path):

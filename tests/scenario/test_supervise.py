@@ -84,6 +84,13 @@ def test_what_is_no_fault_of_the_server(tmp_path, error, raised):
         supervised(lab_with(), raising(error), tmp_path)
 
 
+def test_a_shortage_that_a_trap_has_made_up_is_not_the_machines(tmp_path):
+    lab = lab_with()
+    lab.feigns_shortage = True
+    relayed = Misbehaved("could not receive data: No space left on device", "hung")
+    assert supervised(lab, raising(relayed), tmp_path).how == "hung"
+
+
 def test_a_wait_with_no_limit_of_its_own_ends_with_the_servers(tmp_path, monkeypatch):
     monkeypatch.setattr(runaway, "LONGEST_RUN", 0)
     lab = lab_with()

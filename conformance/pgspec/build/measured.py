@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cache as remembered
 from pathlib import Path
 
+from pgspec import csource
 from pgspec.build import blocks, buildtools, incremental, marks
 from pgspec.build.full import Install
 from pgspec.build.postgres import Postgres
@@ -72,7 +73,33 @@ def corresponding(file: str, line: int, built: Install, other: Install) -> int:
     """Where a line of one install's source is in another's. It counts from 1."""
     texts = [each.source / file for each in (built, other)]
     old, new = (diffs.decode(path.read_bytes()) if path.is_file() else "" for path in texts)
-    return moved(line, old, new)
+    return counterpart(line, old, new)
+
+
+def counterpart(line: int, old: str, new: str) -> int:
+    """As `moved`, but a helper that `new` lacks counts as part of its first caller.
+
+    There the line is the nearest with the same text, or else the place of the call.
+    """
+    at, text = moved(line, old, new), _text_at(line, old)
+    if _text_at(at, new) == text:
+        return at
+    ours, theirs = csource.functions(old), csource.functions(new)
+    known = {function.names[0] for function in theirs}
+    while (helper := csource.enclosing(ours, line - 1)) and helper.names[0] not in known:
+        ours.remove(helper)
+        calls = (t.line + 1 for each in ours for t in each.tokens if t.text == helper.names[0])
+        if not (line := next(calls, 0)):
+            break
+        at = moved(line, old, new)
+    home = csource.enclosing(theirs, at - 1)
+    lines = diffs.split(new)
+    same = (n + 1 for n in (home.lines if home else ()) if lines[n].strip() == text)
+    return min(same, key=lambda number: abs(number - at), default=at)
+
+
+def _text_at(line: int, text: str) -> str:
+    return "".join(diffs.split(text)[line - 1 : line]).strip()
 
 
 def moved(line: int, old: str, new: str) -> int:

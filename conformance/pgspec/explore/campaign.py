@@ -46,6 +46,7 @@ def explored(
     with cache.lock(f"results-{key}", "the same search"):
         leads, last_saved = _resume(search, path), time.monotonic()
         try:
+            leads.weigh_the_waiting(followup, search.tally.seconds)
             for _ in _played(search, leads, followup, budget):
                 if time.monotonic() > last_saved + _SAVED_EVERY_SECONDS:
                     _save(search, leads, path)
@@ -110,7 +111,7 @@ def _resume(search: Search, path: Path) -> Leads:
 
 
 def _save(search: Search, leads: Leads, path: Path) -> None:
-    if search.tally.histories:
+    if search.tally.histories or leads.waiting:
         entries = [(saved.text(e.history), list(e.features)) for e in search.corpus.entries]
         state = _State(search.tally, entries, list(search.corpus.seen.items()), leads)
         with suppress(OSError):  # the cache may be full or read-only

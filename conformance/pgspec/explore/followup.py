@@ -1,6 +1,7 @@
 """From a history that has failed to a short one, a TAP test, and whose fault it is."""
 
 import re
+import shlex
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -64,7 +65,7 @@ class FollowUp:
     def weighed(self, history: History, failure: Failure) -> Lead:
         """Whether a failure repeats, and whether the base has it. Exit code 1 is for a sure one.
 
-        Any failure of the base in this history counts, since one fault can show in several ways.
+        On either side any failure of this history counts, since one fault can show in several ways.
         Threads may call this beside a search.
         """
         lead = Lead(
@@ -72,13 +73,13 @@ class FollowUp:
             signature=failure.signature,
             message=failure.message,
             exit_code=NoVerdict.exit_code,
+            settings=dict(self.subject.imposed),
         )
-        of_base = structs.replace(lead, on_base="fails", exit_code=0)
         if self.base:
             history = self._without_places(history, failure)
             # Most failures are the base's, and show there at once.
-            if self._fails_on(self.base, history, 1):
-                return of_base
+            if shown := self._failures_on(self.base, history, 1):
+                return structs.replace(lead, on_base="fails", of_base=shown, exit_code=0)
         wanted = REPEATS_TO_BLAME if self.base else 1
         title = f"Repeating a history that breaks {failure.name}"
         with self._one_at_a_time, progress.task(title, announce=False):
@@ -86,18 +87,18 @@ class FollowUp:
             while repeats < wanted <= repeats + TRIES - tries:
                 batch = [history] * (wanted - repeats)
                 for tried in jobs.side_by_side(self.subject.play, batch, self.width):
-                    repeats += bool(tried.failure(failure.signature))
+                    repeats += bool(tried.played.failures)
                 tries += len(batch)
             lead = structs.replace(lead, repeats=repeats, tries=tries)
             if not self.base:
                 return lead if lead.is_lone_hang else structs.replace(lead, exit_code=1)
-            fails = self._fails_on(self.base, history, TRIES - 1)
-            if fails is False and repeats < tries:
-                fails = self._fails_on(self.base, history, _MORE_ON_BASE)
-        if fails is None:
-            return lead
-        if fails:
-            return structs.replace(of_base, repeats=repeats, tries=tries)
+            shown = self._failures_on(self.base, history, TRIES - 1)
+            if shown == [] and repeats < tries:
+                shown = self._failures_on(self.base, history, _MORE_ON_BASE)
+        if shown is None:
+            return structs.replace(lead, called_off=self.subject.called_off.is_set())
+        if shown:
+            return structs.replace(lead, on_base="fails", of_base=shown, exit_code=0)
         code = 1 if repeats == wanted else lead.exit_code
         return structs.replace(lead, on_base="passes", exit_code=code)
 
@@ -110,7 +111,8 @@ class FollowUp:
                 short = self._shrunk(history, lead.signature, time.monotonic() + seconds, task)
         self.out.mkdir(parents=True, exist_ok=True)
         path = owned.free_name(self.out / f"{name}.history", "history")
-        owned.write(path, saved.text(short, [lead.signature]), "history")
+        needs = [f"Replay it with {shlex.quote(option)}" for option in lead.options]
+        owned.write(path, saved.text(short, [lead.signature, *needs]), "history")
         lead = structs.replace(lead, history=str(path))
         again = (self.subject.play(short, self.out / path.stem) for _ in range(TRIES))
         # That keeps the trace and the logs, which a reader needs most where the blame is open.
@@ -129,14 +131,13 @@ class FollowUp:
         is_enough = plain != history and self.subject.play(plain).failure(failure.signature)
         return plain if is_enough else history
 
-    def _fails_on(self, base: Base, history: History, times: int) -> bool | None:
-        """None if the base cannot play the history to its end."""
+    def _failures_on(self, base: Base, history: History, times: int) -> list[str] | None:
+        """Their signatures, or None if the base cannot play the history to its end."""
         subject = base.for_history(history)
         own = carried_over(history, self.subject.install, subject.install)
         runs = [t.played for t in jobs.side_by_side(subject.play, [own] * times, self.width)]
-        if any(played.failures for played in runs):
-            return True
-        return None if any(played.inconclusive for played in runs) else False
+        shown = sorted({failure.signature for played in runs for failure in played.failures})
+        return None if not shown and any(played.inconclusive for played in runs) else shown
 
     def _shrunk(
         self, history: History, signature: str, deadline: float, task: progress.Task

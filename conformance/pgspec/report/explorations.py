@@ -1,5 +1,6 @@
 """Puts a search through random histories into words, for a terminal and for a report."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -69,7 +70,7 @@ def cases(result: Exploration, worded: Cases) -> Iterator[Case]:
 
 def passed(result: Exploration, lines: str = _MEASURED) -> Case:
     """A search that holds nothing against a build."""
-    of_base = [lead.signature for lead in result.leads if lead.on_base == "fails"]
+    of_base = dict.fromkeys(signature for lead in result.leads for signature in lead.of_base)
     fault = "no fault that the base lacks" if of_base else "no fault"
     return Case(
         group=_GROUP,
@@ -107,7 +108,8 @@ def _counts(counts: Mapping[str, int]) -> str:
 def _seen(lead: Lead) -> str:
     first = f"It showed in {counted(lead.histories, 'histor{y}')}, first after {lead.seconds:.0f} s"
     if lead.on_base == "fails":
-        return f"{first}. The base fails too."
+        otherwise = "" if lead.signature in lead.of_base else f", with {series(lead.of_base)}"
+        return f"{first}. The base fails too{otherwise}."
     return first + ("." if lead.repeats else f", and not again in {counted(lead.tries, 'tr{y}')}.")
 
 
@@ -122,7 +124,8 @@ def _lead_lines(lead: Lead) -> Iterator[str]:
         yield from (paragraph(step, f"{n:8}. ") for n, step in enumerate(found.steps, start=1))
         yield from [f"      TAP test: {found.test}"] if found.test else []
         yield from [paragraph(found.note, " " * 6)] if found.note else []
-    yield f"      To play it again: pgspec explore --replay {lead.history}\n"
+    command = shlex.join(["pgspec", "explore", *lead.options, "--replay", lead.history])
+    yield f"      To play it again: {command}\n"
 
 
 def _case(lead: Lead, worded: Cases) -> Case:
@@ -130,7 +133,10 @@ def _case(lead: Lead, worded: Cases) -> Case:
     blocks: list[Block] = [*reproducers.blocks(found, "this server")] if found else []
     if not (found and found.test):
         history = Attachment(Path(lead.history), "the history")
-        blocks += ["To play it again:", Command(["pgspec", "explore", "--replay", history])]
+        blocks += [
+            "To play it again:",
+            Command(["pgspec", "explore", *lead.options, "--replay", history]),
+        ]
     traced = worded.trace(lead.validation) if lead.validation else None
     return Case(
         group=_GROUP,

@@ -12,6 +12,7 @@ from msgspec import structs
 from pgspec import csource
 from pgspec.build.blocks import Blocks
 from pgspec.build.full import Install
+from pgspec.errors import NoVerdict
 from pgspec.explore.drawing import TOOLS
 from pgspec.explore.followup import Base, FollowUp
 from pgspec.explore.history import History
@@ -31,6 +32,7 @@ from pgspec.trace.validate import Validator
 from pgspec.verdicts import Recording
 from pgspec.verdicts.explored import Exploration, Lead
 from pgspec.verdicts.review import Finding, Run
+from pgspec.words import counted
 
 # In a run or a finding, this stands where a spec's name would.
 GROUP = "explore"
@@ -76,6 +78,9 @@ class Explorer:
         search = Search(subject, Target(subject.blocks, self._edited(), tools), options.seed)
         found = self._searched(search, work, budget).found()
         leads = [self._considered(work, lead, history) for lead, history in found]
+        open_leads = [lead for lead in leads if lead.exit_code == NoVerdict.exit_code]
+        is_excused = len(open_leads) == 1 and open_leads[0].is_lone_hang
+        (self.judge.notes if is_excused else self.judge.gaps).extend(map(_why_open, open_leads))
         self.judge.gaps += filter(None, [search.shortfall])
         self.results.append(structs.replace(search.result(), leads=leads))
 
@@ -106,7 +111,7 @@ class Explorer:
             if self._leads <= _MOST_LEADS_OF_BASE:
                 lead, _ = work.written_up(lead, history, 0)
                 self.judge.notes.append(
-                    f"A random history fails without the patches too ({lead.signature}). "
+                    f"A random history fails without the patches too ({_shown(lead)}). "
                     f"It is in {lead.history}."
                 )
             return lead
@@ -118,11 +123,6 @@ class Explorer:
             if not has_places(short):  # which only a measured build can stop at
                 fate = partial(_fate, work.subject, short, lead.signature)
                 self.repetitions[finding.run.scenario] = fate
-            return lead
-        (self.judge.notes if lead.is_lone_hang else self.judge.gaps).append(
-            f"a random history failed ({lead.signature}), and again in only {lead.repeats} of "
-            f"{lead.tries} tries, which is too seldom to tell whose fault it is; see {lead.history}"
-        )
         return lead
 
     def _edited(self) -> list[Edited]:
@@ -149,6 +149,22 @@ def is_wanted(changes: Sequence[Change], before: Tree, after: Tree) -> bool:
     """Whether any file of the server or of those tools changes in more than its prose."""
     names = {change.file for change in changes if matches(change.file, _EXPLORED)}
     return any(not prose.is_reworded(name, before, after) for name in names)
+
+
+def _shown(lead: Lead) -> str:
+    if lead.signature in lead.of_base:
+        return lead.signature
+    return f"{lead.of_base[0]}, but with them {lead.signature}"
+
+
+def _why_open(lead: Lead) -> str:
+    why = (
+        "time ran out before the base had been tried"
+        if lead.called_off
+        else f"again in {lead.repeats} of {lead.tries} tries, which does not tell whose fault it is"
+    )
+    failed = counted(lead.histories, "random histor{y}")
+    return f"{failed} failed ({lead.signature}), and {why}; see {lead.history}"
 
 
 def _fate(subject: Subject, history: History, signature: str, install: Install) -> blame.Fate:

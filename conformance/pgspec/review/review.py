@@ -125,6 +125,8 @@ def _tried(
         tests.run()
     explorer = exploring.Explorer(built, planned.changed, options, validator, judge, blind)
     seconds = max(options.exploring, options.exploring_until - (time.monotonic() - started))
+    if options.exploring and not (specs or judge.has_blamed):
+        built.forget_reached()  # what the patches' own tests have run, no oracle has judged
     for imposed in rounds.each if options.exploring else ():
         if options.keep_going or not (judge.has_blamed or explorer.findings):
             explorer.run(imposed, rounds.on_base(imposed), seconds / len(rounds.each))

@@ -47,7 +47,7 @@ def supervised(lab: Lab, play: Callable[[], object], spool: Path) -> Ending | No
     except Exception as error:
         process.require_not_stopping()
         ending = _after(error, _crash_in(lab))
-        if _OUT_OF_RESOURCES.search(ending.problem):
+        if _OUT_OF_RESOURCES.search(ending.problem) and not lab.feigns_shortage:
             raise NoVerdict(f"the machine is out of space or memory: {ending.problem}") from error
         if ending.how != "died" and (extension := _unavailable_extension(error)):
             raise Skipped(f"the server has no extension {extension}") from error

@@ -42,6 +42,8 @@ class Lab:
         self.nodes: dict[str, Node] = {}
         # While this is set, `runaway.stopped` ends every server that runs.
         self.called_off = threading.Event()
+        # Whether a trap may make a server complain of a lack of space or memory.
+        self.feigns_shortage = False
         self._node_settings = node_settings
 
     def initdb(

@@ -1,5 +1,6 @@
 """What a search through random histories reports. See docs/exploring.md."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
@@ -12,7 +13,9 @@ class Lead(Struct, frozen=True, kw_only=True):
     """One kind of failure, which so many `histories` showed, the first after so many `seconds`.
 
     `name` is that of an oracle or of a spec's rule. `history` is a file for --replay, with the
-    shortest history that was found. It failed again in so many `repeats` of its `tries`.
+    shortest history that was found. It needs the imposed `settings`, and failed again in so many
+    `repeats` of its `tries`. `of_base` has the signatures with which the base failed it. If it was
+    `called_off`, time ran out before it had been weighed.
     """
 
     name: str
@@ -25,13 +28,22 @@ class Lead(Struct, frozen=True, kw_only=True):
     repeats: int = 0
     tries: int = 0
     on_base: Literal["fails", "passes", "not-run"] = "not-run"
+    of_base: list[str] = []
+    called_off: bool = False
+    settings: dict[str, str] = {}
     validation: TraceVerdict | None = None
     reproducer: Reproducer | None = None
 
     @property
     def is_lone_hang(self) -> bool:
         """A loaded machine can make a server seem to hang once, and can do nothing else."""
-        return self.signature.endswith(": hung") and not self.repeats
+        is_hang = re.search(r": hung( in \S+)?$", self.signature)
+        return bool(is_hang) and self.histories == 1 and not (self.repeats or self.called_off)
+
+    @property
+    def options(self) -> list[str]:
+        """Those that a replay needs."""
+        return [f"--set={name}={value}" for name, value in self.settings.items()]
 
 
 class Exploration(Struct, frozen=True, kw_only=True):
