@@ -157,3 +157,25 @@ def test_a_fault_that_no_spec_is_about_is_found_by_exploring(pgspec, tmp_path, d
     assert verdict["explorations"][0]["reached"]
     mail = (tmp_path / "mail.txt").read_text()
     assert all(fact in mail for fact in ("_bt_restore_page", "What goes wrong", "EXTRA_INSTALL"))
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("sandboxed")
+def test_code_that_only_its_own_test_runs_is_unchecked(pgspec, tmp_path, diff_of):
+    name = "src/backend/utils/adt/ascii.c"
+    intact = (full.source_tree("stock") / name).read_text()
+    changed = intact.replace("enc = PG_GETARG_INT32(1);", "enc = abs(PG_GETARG_INT32(1));")
+    test = """use PostgreSQL::Test::Cluster;
+use Test::More;
+my $node = PostgreSQL::Test::Cluster->new('main');
+$node->init;
+$node->start;
+is($node->safe_psql('postgres', "select to_ascii('a', pg_char_to_encoding('LATIN1'))"), 'a');
+$node->stop;
+done_testing();
+"""
+    added = diff_of("src/test/recovery/t/099_ascii.pl", "", test)
+    (patch := tmp_path / "x.patch").write_text(diff_of(name, intact, changed) + added)
+    code, verdict = review(pgspec, patch, tmp_path, "--budget=1")
+    assert [run["outcome"] for run in verdict["runs"]] == ["passed"]
+    assert (code, verdict["problem"]) == (3, "no history was seen to run a changed line")
