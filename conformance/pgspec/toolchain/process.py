@@ -17,7 +17,8 @@ Command = Sequence[str | Path]
 
 _GRACE_SECONDS = 5
 
-_stopping = threading.Event()
+# One entry for each stop that is under way, since pools of threads can be nested.
+_stopping: list[None] = []
 _stopped: set[int] = set()
 
 
@@ -68,7 +69,7 @@ def started(command: Command, **options: Any) -> Iterator["subprocess.Popen[byte
 
 def stop_all() -> None:
     """End the programs and servers that any thread has started, and refuse to start more."""
-    _stopping.set()
+    _stopping.append(None)
     charges = warden.charges()
     for folder in (charge for charge in charges if isinstance(charge, Path)):
         strays.stop_servers_in(folder)
@@ -93,13 +94,13 @@ def is_ending(child: "subprocess.Popen[bytes]") -> bool:
 
 def require_not_stopping() -> None:
     """Fail if `stop_all` has been called."""
-    if _stopping.is_set():
+    if _stopping:
         raise NoVerdict("interrupted")
 
 
 def allow_more() -> None:
-    """Undo the refusal of `stop_all`, once the threads that it was meant for have ended."""
-    _stopping.clear()
+    """Undo the refusal of one `stop_all`, once the threads that it was meant for have ended."""
+    _stopping.pop()
 
 
 def _signal_group(leader: int, number: signal.Signals) -> None:
