@@ -8,6 +8,7 @@ import pytest
 
 from pgspec.explore import saved
 from pgspec.explore.followup import Base, FollowUp
+from pgspec.explore.leads import Leads
 from pgspec.explore.subject import Tried
 from pgspec.explore.trial import Failure, Played
 from pgspec.report import explorations
@@ -72,6 +73,18 @@ def test_patches_are_blamed_for_what_repeats_only_with_them(tmp_path, patched, b
 )
 def test_with_no_base_only_a_hang_must_repeat(tmp_path, failure, fates, code):
     assert FollowUp(server(fates), tmp_path, 1).weighed(HISTORY, failure).exit_code == code
+
+
+def test_a_finding_is_named_after_what_repeats(tmp_path):
+    lead = FollowUp(server("H"), tmp_path, 1, base=Base(server("."), None)).weighed(HISTORY, LOST)
+    assert (lead.exit_code, lead.signature, lead.also) == (1, HUNG.signature, [LOST.signature])
+
+
+def test_a_hang_does_not_excuse_what_else_its_run_showed(tmp_path):
+    work = FollowUp(server("."), tmp_path, 1, base=Base(server("."), None))
+    tried = Tried(HISTORY, Played(None, [HUNG, LOST]), frozenset())
+    lead = Leads().weigh(work, tried)
+    assert (lead.exit_code, lead.is_lone_hang, lead.also) == (3, False, [LOST.signature])
 
 
 def test_a_hang_that_there_was_no_time_to_repeat_is_not_excused(tmp_path):

@@ -53,6 +53,14 @@ def test_only_what_the_base_itself_has_shown_excuses_a_rare_failure():
     assert after(elsewhere, RARE) == [(0, 1, history(0)), (0, 1, history(1))]
 
 
+def test_a_rare_failure_is_excused_only_if_all_that_it_showed_is():
+    worse = structs.replace(RARE, also=["scans"])
+    assert after(OF_BASE, RARE, worse) == [(0, 1, history(0)), (3, 2, history(1))]
+    assert after(structs.replace(OF_BASE, of_base=["ledger", "scans"]), worse) == [
+        (0, 2, history(0))
+    ]
+
+
 def test_a_failure_that_was_not_weighed_is_not_excused():
     late = structs.replace(RARE, called_off=True)
     assert after(OF_BASE, RARE, late) == [(0, 2, history(0)), (3, 1, history(2))]
@@ -74,5 +82,7 @@ def test_a_failure_outlasts_an_interruption_of_its_weighing():
     with pytest.raises(KeyboardInterrupt):
         leads.weigh(SimpleNamespace(weighed=interrupted), tried)
     resumed = msgspec.json.decode(msgspec.json.encode(leads), type=Leads)
-    resumed.weigh_the_waiting(SimpleNamespace(weighed=lambda _, f: f == failure and SURE), 0)
+    resumed.weigh_the_waiting(
+        SimpleNamespace(weighed=lambda _, f, _also: f.message == "Lost." and SURE), 0
+    )
     assert (resumed.found(), resumed.waiting) == ([(SURE, history(1))], {})

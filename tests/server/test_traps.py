@@ -355,18 +355,25 @@ def test_a_line_is_found_in_another_version():
     assert [measured.moved(line, old, new) for line in range(1, 6)] == [2, 3, 4, 4, 5]
 
 
-def test_a_line_of_a_new_helper_is_found_in_its_caller():
+def test_a_line_of_a_new_helper_is_found_in_its_callers():
     def function(name, *statements):
         return ["void", f"{name}(void)", "{", *(f"\t{each}();" for each in statements), "}"]
 
-    others = function("other", "a", "b", "c", "d", "e")
-    base = [*others, *function("work", "first", "lock", "save", "last")]
+    others = function("other", *"abcdefghij")
+    base = [*others, *function("work", "first", "lock", "save", "last", "end")]
+    base += function("more", "begin", "save")
     patched = [*function("inner", "save", "fresh"), *function("outer", "lock", "inner"), *others]
-    patched += function("work", "first", "outer", "last")
+    patched += function("work", "first", "outer", "last", "end", "first")
+    patched += function("more", "begin", "inner")
     texts = ["\n".join([*lines, ""]) for lines in (patched, base)]
-    for name, wanted in {"save": "save", "lock": "lock", "fresh": "lock", "last": "last"}.items():
-        found = measured.counterpart(patched.index(f"\t{name}();") + 1, *texts)
-        assert base[found - 1] == f"\t{wanted}();"
+
+    def found(line):
+        return [base[n - 1].strip("\t();") for n in measured.counterparts(line + 1, *texts)]
+
+    assert found(patched.index("\tsave();")) == ["save", "save"]
+    assert found(patched.index("\tlock();")) == ["lock"]
+    assert found(patched.index("\tfresh();")) == ["lock", "save"]
+    assert found(patched.index("\tend();") + 1) == ["}"]
 
 
 def test_a_test_is_a_patch_whose_hooks_spring_where_the_lines_do(install, tmp_path):

@@ -1,7 +1,7 @@
 """Builds servers that mark which blocks of some files they run, even if they are killed."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from fnmatch import fnmatchcase
@@ -69,33 +69,42 @@ def install(postgres: Postgres, flavour: str, patterns: Collection[str]) -> Inst
     return incremental.finished(site, meter.instrumented(tree), title, trusted=not postgres.folder)
 
 
-def corresponding(file: str, line: int, built: Install, other: Install) -> int:
+def corresponding(file: str, line: int, built: Install, other: Install) -> list[int]:
     """Where a line of one install's source is in another's. It counts from 1."""
     texts = [each.source / file for each in (built, other)]
     old, new = (diffs.decode(path.read_bytes()) if path.is_file() else "" for path in texts)
-    return counterpart(line, old, new)
+    return counterparts(line, old, new)
 
 
-def counterpart(line: int, old: str, new: str) -> int:
-    """As `moved`, but a helper that `new` lacks counts as part of its first caller.
+def counterparts(line: int, old: str, new: str) -> list[int]:
+    """As `moved`, but a helper that `new` lacks has a place for each call of it.
 
-    There the line is the nearest with the same text, or else the place of the call.
+    That is the caller's nearest line with the same text, or else the place of the call.
     """
     at, text = moved(line, old, new), _text_at(line, old)
     if _text_at(at, new) == text:
-        return at
-    ours, theirs = csource.functions(old), csource.functions(new)
+        return [at]
+    theirs, lines, found = csource.functions(new), diffs.split(new), []
     known = {function.names[0] for function in theirs}
-    while (helper := csource.enclosing(ours, line - 1)) and helper.names[0] not in known:
-        ours.remove(helper)
-        calls = (t.line + 1 for each in ours for t in each.tokens if t.text == helper.names[0])
-        if not (line := next(calls, 0)):
-            break
-        at = moved(line, old, new)
-    home = csource.enclosing(theirs, at - 1)
-    lines = diffs.split(new)
-    same = (n + 1 for n in (home.lines if home else ()) if lines[n].strip() == text)
-    return min(same, key=lambda number: abs(number - at), default=at)
+    for call in _calls_leading_to(line, csource.functions(old), known):
+        place = moved(call, old, new)
+        home = csource.enclosing(theirs, place - 1) if call != line else None
+        same = (n + 1 for n in (home.lines if home else ()) if lines[n].strip() == text)
+        found.append(min(((abs(n - place), n) for n in same), default=(0, place))[1])
+    return sorted(set(found)) or [at]
+
+
+def _calls_leading_to(
+    line: int, functions: Sequence[csource.Definition], known: Collection[str]
+) -> Iterator[int]:
+    """The lines of `known` functions from which this one is reached. It may be one itself."""
+    helper = csource.enclosing(functions, line - 1)
+    if not helper or helper.names[0] in known:
+        yield line
+        return
+    others = [function for function in functions if function is not helper]
+    for token in (t for each in others for t in each.tokens if t.text == helper.names[0]):
+        yield from _calls_leading_to(token.line + 1, others, known)
 
 
 def _text_at(line: int, text: str) -> str:

@@ -62,44 +62,37 @@ class FollowUp:
     base: Base | None = None
     _one_at_a_time: AbstractContextManager[object] = field(default_factory=threading.Lock)
 
-    def weighed(self, history: History, failure: Failure) -> Lead:
+    def weighed(self, history: History, failure: Failure, also: Sequence[str] = ()) -> Lead:
         """Whether a failure repeats, and whether the base has it. Exit code 1 is for a sure one.
 
-        On either side any failure of this history counts, since one fault can show in several ways.
-        Threads may call this beside a search.
+        `also` has the signatures of the same run's other failures. On either side any failure
+        counts, since one fault can show in several ways. Threads may call this beside a search.
         """
-        lead = Lead(
-            name=failure.name,
-            signature=failure.signature,
-            message=failure.message,
-            exit_code=NoVerdict.exit_code,
-            settings=dict(self.subject.imposed),
-        )
         if self.base:
             history = self._without_places(history, failure)
             # Most failures are the base's, and show there at once.
             if shown := self._failures_on(self.base, history, 1):
-                return structs.replace(lead, on_base="fails", of_base=shown, exit_code=0)
+                return _of_base(self._lead(failure, also), shown)
         wanted = REPEATS_TO_BLAME if self.base else 1
         title = f"Repeating a history that breaks {failure.name}"
         with self._one_at_a_time, progress.task(title, announce=False):
-            repeats = tries = 0
-            while repeats < wanted <= repeats + TRIES - tries:
-                batch = [history] * (wanted - repeats)
-                for tried in jobs.side_by_side(self.subject.play, batch, self.width):
-                    repeats += bool(tried.played.failures)
-                tries += len(batch)
-            lead = structs.replace(lead, repeats=repeats, tries=tries)
+            runs = self._repeated(history, wanted)
+            chiefs = [run.chief for run in runs if run.chief]
+            again = [each.signature for run in runs for each in run.played.failures]
+            seen = [failure.signature, *also, *again]
+            if self.base and len(chiefs) == wanted and failure.signature not in again:
+                failure = chiefs[0]  # what repeats is what can be shown
+            lead = structs.replace(self._lead(failure, seen), repeats=len(chiefs), tries=len(runs))
             if not self.base:
                 return lead if lead.is_lone_hang else structs.replace(lead, exit_code=1)
             shown = self._failures_on(self.base, history, TRIES - 1)
-            if shown == [] and repeats < tries:
+            if shown == [] and lead.repeats < lead.tries:
                 shown = self._failures_on(self.base, history, _MORE_ON_BASE)
         if shown is None:
             return structs.replace(lead, called_off=self.subject.called_off.is_set())
         if shown:
-            return structs.replace(lead, on_base="fails", of_base=shown, exit_code=0)
-        code = 1 if repeats == wanted else lead.exit_code
+            return _of_base(lead, shown)
+        code = 1 if lead.repeats == wanted else lead.exit_code
         return structs.replace(lead, on_base="passes", exit_code=code)
 
     def written_up(self, lead: Lead, history: History, seconds: float) -> tuple[Lead, History]:
@@ -125,6 +118,23 @@ class FollowUp:
         result = result or Reproducer(steps=saved.in_words(short), validation=lead.validation)
         return structs.replace(lead, reproducer=result), short
 
+    def _lead(self, failure: Failure, seen: Sequence[str]) -> Lead:
+        return Lead(
+            name=failure.name,
+            signature=failure.signature,
+            message=failure.message,
+            exit_code=NoVerdict.exit_code,
+            also=sorted(set(seen) - {failure.signature}),
+            settings=dict(self.subject.imposed),
+        )
+
+    def _repeated(self, history: History, wanted: int) -> list[Tried]:
+        """Runs until so many have failed, or no longer can within `TRIES`."""
+        runs: list[Tried] = []
+        while 0 < (lacking := wanted - sum(bool(r.chief) for r in runs)) <= TRIES - len(runs):
+            runs += jobs.side_by_side(self.subject.play, [history] * lacking, self.width)
+        return runs
+
     def _without_places(self, history: History, failure: Failure) -> History:
         """If the failure needs no trap at a line, that spares the build of a measured base."""
         plain = History(tuple(move for move in history.moves if not move.arguments.get("file")))
@@ -135,7 +145,7 @@ class FollowUp:
         """Their signatures, or None if the base cannot play the history to its end."""
         subject = base.for_history(history)
         own = carried_over(history, self.subject.install, subject.install)
-        runs = [t.played for t in jobs.side_by_side(subject.play, [own] * times, self.width)]
+        runs = [t.played for t in jobs.side_by_side(subject.play, own * times, self.width)]
         shown = sorted({failure.signature for played in runs for failure in played.failures})
         return None if not shown and any(played.inconclusive for played in runs) else shown
 
@@ -199,3 +209,7 @@ class FollowUp:
             output=output.replace(draft.name, path.name),
             note=" ".join(notes),
         )
+
+
+def _of_base(lead: Lead, shown: list[str]) -> Lead:
+    return structs.replace(lead, on_base="fails", of_base=shown, exit_code=0)

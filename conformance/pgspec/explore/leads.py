@@ -16,6 +16,19 @@ class _Group(Struct):
     history: str
 
 
+class _Failed(Struct):
+    """What weighing needs of a history's failures."""
+
+    name: str
+    message: str
+    signature: str
+    also: list[str]
+
+    def weighed(self, followup: FollowUp, history: History) -> Lead:
+        chief = Failure(self.name, "", self.message, self.signature)
+        return followup.weighed(history, chief, self.also)
+
+
 class Leads(Struct):
     """Each failing history is weighed by itself, since two faults can look alike.
 
@@ -25,47 +38,58 @@ class Leads(Struct):
 
     groups: dict[str, _Group] = field(default_factory=dict)
     of_base: set[str] = field(default_factory=set)
-    waiting: dict[str, tuple[str, str, str, str]] = field(default_factory=dict)
+    waiting: dict[str, _Failed] = field(default_factory=dict)
 
     def weigh(self, followup: FollowUp, tried: Tried) -> Lead | None:
         """Threads may call this. A kind that is sure, and that repeats, is not weighed again."""
         if not (failure := tried.chief):
             return None
-        facts = failure.name, failure.node, failure.message, failure.signature
-        self.waiting[saved.text(tried.history)] = facts
+        also = [each.signature for each in tried.played.failures if each is not failure]
+        failed = _Failed(failure.name, failure.message, failure.signature, also)
+        self.waiting[saved.text(tried.history)] = failed
         sure = self.groups.get(_key(failure.signature, 1))
-        return sure.lead if sure and sure.lead.repeats else followup.weighed(tried.history, failure)
+        return sure.lead if sure and sure.lead.repeats else failed.weighed(followup, tried.history)
 
     def weigh_the_waiting(self, followup: FollowUp, seconds: float) -> None:
         """Finish what an interrupted search has left."""
-        for text, facts in list(self.waiting.items()):
+        for text, failed in list(self.waiting.items()):
             history = saved.parsed(text)
-            self.add(followup.weighed(history, Failure(*facts)), history, seconds)
+            self.add(failed.weighed(followup, history), history, seconds)
 
     def add(self, lead: Lead, history: History, seconds: float) -> bool:
         """Whether it begins a group. The first history that repeats stands for its group."""
         key, text = _key(lead.signature, lead.exit_code, lead.called_off), saved.text(history)
         self.of_base.update(lead.of_base)
+        also = set(lead.also)
         if old := self.groups.get(key):
             kept = _Group(lead, text) if lead.repeats and not old.lead.repeats else old
             histories, seconds = old.lead.histories + 1, old.lead.seconds
+            also.update(old.lead.also)
         else:
             kept, histories = _Group(lead, text), 1
-        counted = structs.replace(kept.lead, histories=histories, seconds=round(seconds, 1))
+        counted = structs.replace(
+            kept.lead, histories=histories, seconds=round(seconds, 1), also=sorted(also)
+        )
         self.groups[key] = _Group(counted, kept.history)
         self.waiting.pop(text, None)
         return not old
 
     def found(self) -> list[tuple[Lead, History]]:
-        """What is too rare to weigh counts with its kind, if the base has shown that elsewhere."""
+        """What is too rare to weigh is excused if the base has shown all of it elsewhere.
+
+        It then counts with a group of its kind that the base fails, if there is one.
+        """
         groups = dict(self.groups)
         for signature in sorted(self.of_base):
-            if rare := groups.pop(_key(signature, NoVerdict.exit_code), None):
-                none = structs.replace(rare.lead, exit_code=0, of_base=[signature], histories=0)
-                kind = groups.get(_key(signature, 0), _Group(none, rare.history))
-                histories = kind.lead.histories + rare.lead.histories
-                lead = structs.replace(kind.lead, histories=histories, on_base="fails")
-                groups[_key(signature, 0)] = _Group(lead, kind.history)
+            rare_key, key = _key(signature, NoVerdict.exit_code), _key(signature, 0)
+            if (rare := groups.get(rare_key)) and self.of_base.issuperset(rare.lead.also):
+                kind = groups.get(key)
+                histories = groups.pop(rare_key).lead.histories + (
+                    kind.lead.histories if kind else 0
+                )
+                kept = kind or rare
+                lead = structs.replace(kept.lead, exit_code=0, histories=histories)
+                groups[key] = _Group(lead, kept.history)
         return [(group.lead, saved.parsed(group.history)) for group in groups.values()]
 
 

@@ -14,7 +14,7 @@ from pgspec.build.full import Install
 from pgspec.build.passes import Counts, Passes
 from pgspec.explore import trial
 from pgspec.explore.cluster import settings
-from pgspec.explore.history import History, Value
+from pgspec.explore.history import History, Move, Value
 from pgspec.explore.trial import Failure, Played
 from pgspec.explore.visits import Visit
 from pgspec.generate.steps import Note, Script
@@ -132,13 +132,17 @@ def has_places(history: History) -> bool:
     return any(move.arguments.get("file") for move in history.moves)
 
 
-def carried_over(history: History, written_for: Install, other: Install) -> History:
-    """The same history, with its places counted in another build's source."""
-    moves = list(history.moves)
-    for position, move in enumerate(moves):
-        if file := move.arguments.get("file"):
-            line = measured.corresponding(
-                str(file), int(move.arguments["line"]), written_for, other
-            )
-            moves[position] = move.kind(**move.arguments | {"line": line})
-    return History(tuple(moves))
+def carried_over(history: History, written_for: Install, other: Install) -> list[History]:
+    """The same history with its places counted in another build's source, once for each choice."""
+    choices = [_carried(move, written_for, other) for move in history.moves]
+    return [
+        History(tuple(moves[turn % len(moves)] for moves in choices))
+        for turn in range(max(map(len, choices)))
+    ]
+
+
+def _carried(move: Move, written_for: Install, other: Install) -> list[Move]:
+    if not (file := move.arguments.get("file")):
+        return [move]
+    lines = measured.corresponding(str(file), int(move.arguments["line"]), written_for, other)
+    return [move.kind(**move.arguments | {"line": line}) for line in lines]

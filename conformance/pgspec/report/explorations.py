@@ -110,6 +110,8 @@ def _seen(lead: Lead) -> str:
     if lead.on_base == "fails":
         otherwise = "" if lead.signature in lead.of_base else f", with {series(lead.of_base)}"
         return f"{first}. The base fails too{otherwise}."
+    if lead.exit_code == 0:
+        return f"{first}. The base fails another history in the same way."
     return first + ("." if lead.repeats else f", and not again in {counted(lead.tries, 'tr{y}')}.")
 
 
@@ -120,6 +122,7 @@ def _lead_lines(lead: Lead) -> Iterator[str]:
     else:
         yield from (f"      {line}" for line in printable_lines(lead.message).splitlines()[:14])
     yield paragraph(_seen(lead), " " * 6)
+    yield from (paragraph(signature, "      Also: ") for signature in lead.also)
     if found := lead.reproducer:
         yield from (paragraph(step, f"{n:8}. ") for n, step in enumerate(found.steps, start=1))
         yield from [f"      TAP test: {found.test}"] if found.test else []

@@ -110,10 +110,7 @@ class Explorer:
         if lead.exit_code == 0:
             if self._leads <= _MOST_LEADS_OF_BASE:
                 lead, _ = work.written_up(lead, history, 0)
-                self.judge.notes.append(
-                    f"A random history fails without the patches too ({_shown(lead)}). "
-                    f"It is in {lead.history}."
-                )
+                self.judge.notes.append(f"{_why_excused(lead)} It is in {lead.history}.")
             return lead
         is_sure = lead.exit_code == 1
         seconds = _SHRINKING_SHARE * self.options.shrink if is_sure else 0
@@ -151,20 +148,25 @@ def is_wanted(changes: Sequence[Change], before: Tree, after: Tree) -> bool:
     return any(not prose.is_reworded(name, before, after) for name in names)
 
 
-def _shown(lead: Lead) -> str:
+def _why_excused(lead: Lead) -> str:
     if lead.signature in lead.of_base:
-        return lead.signature
-    return f"{lead.of_base[0]}, but with them {lead.signature}"
+        return f"A random history fails without the patches too ({lead.signature})."
+    if lead.of_base:
+        how = f"and without the patches in another way ({lead.of_base[0]})"
+    else:
+        how = "as another does without the patches"
+    return f"A random history fails ({lead.signature}), {how}."
 
 
 def _why_open(lead: Lead) -> str:
     why = (
-        "time ran out before the base had been tried"
+        "time ran out before that had been weighed"
         if lead.called_off
         else f"again in {lead.repeats} of {lead.tries} tries, which does not tell whose fault it is"
     )
     failed = counted(lead.histories, "random histor{y}")
-    return f"{failed} failed ({lead.signature}), and {why}; see {lead.history}"
+    how = "; ".join([lead.signature, *lead.also])
+    return f"{failed} failed ({how}), and {why}; see {lead.history}"
 
 
 def _fate(subject: Subject, history: History, signature: str, install: Install) -> blame.Fate:

@@ -14,8 +14,8 @@ class Lead(Struct, frozen=True, kw_only=True):
 
     `name` is that of an oracle or of a spec's rule. `history` is a file for --replay, with the
     shortest history that was found. It needs the imposed `settings`, and failed again in so many
-    `repeats` of its `tries`. `of_base` has the signatures with which the base failed it. If it was
-    `called_off`, time ran out before it had been weighed.
+    `repeats` of its `tries`. `also` has the other signatures with which it failed, and `of_base`
+    those of the base. If it was `called_off`, time ran out before it had been weighed.
     """
 
     name: str
@@ -28,6 +28,7 @@ class Lead(Struct, frozen=True, kw_only=True):
     repeats: int = 0
     tries: int = 0
     on_base: Literal["fails", "passes", "not-run"] = "not-run"
+    also: list[str] = []
     of_base: list[str] = []
     called_off: bool = False
     settings: dict[str, str] = {}
@@ -38,7 +39,8 @@ class Lead(Struct, frozen=True, kw_only=True):
     def is_lone_hang(self) -> bool:
         """A loaded machine can make a server seem to hang once, and can do nothing else."""
         is_hang = re.search(r": hung( in \S+)?$", self.signature)
-        return bool(is_hang) and self.histories == 1 and not (self.repeats or self.called_off)
+        is_more = self.histories > 1 or self.repeats or self.also or self.called_off
+        return bool(is_hang) and not is_more
 
     @property
     def options(self) -> list[str]:

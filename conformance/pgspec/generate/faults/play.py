@@ -164,7 +164,7 @@ class Faults:
             if not entries:
                 raise Skipped(f"a trap lies in {site.file}, which this server does not measure")
             order = replace(order, entries=entries)
-        self._lab.feigns_shortage |= step.action in ("ENOSPC", "ENOMEM")
+        self._lab.feigns_shortage |= step.action in ("ENOSPC", "ENOMEM", "short")
         self._traps.append(_Armed(step, own, own.arm(order)))
 
     def _named(self, name: str) -> _Armed:
