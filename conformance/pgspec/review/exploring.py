@@ -42,7 +42,8 @@ HISTORY = "history-"
 # How long after the budget a history may still be played, or a failure be weighed.
 _GRACE_SECONDS = 100
 _SHRINKING_SHARE = 0.4
-_MOST_LEADS_OF_BASE = 5
+# On failures of the base. The history of each is saved all the same, as a lead on a bug there.
+_MOST_NOTES = 5
 _EXPLORED = (
     *("src/backend/*", "src/include/*", "src/common/*", "src/port/*"),
     *(f"src/bin/{tool}/*" for tool in TOOLS),
@@ -108,8 +109,8 @@ class Explorer:
         self._leads += 1
         work = replace(work, out=work.out / f"{HISTORY}{self._leads}")
         if lead.exit_code == 0:
-            if self._leads <= _MOST_LEADS_OF_BASE:
-                lead, _ = work.written_up(lead, history, 0)
+            lead, _ = work.written_up(lead, history, 0)
+            if self._leads <= _MOST_NOTES:
                 self.judge.notes.append(f"{_why_excused(lead)} It is in {lead.history}.")
             return lead
         is_sure = lead.exit_code == 1
