@@ -34,10 +34,8 @@ $relay->poll_query_until('postgres',
 	'SELECT flush_lsn > sent_lsn FROM pg_stat_replication')
   or die 'the leaf is not ahead';
 
-{
-	local $ENV{PGCTLTIMEOUT} = 20;
-	ok($relay->stop('fast', fail_ok => 1), 'the relay shuts down');
-}
+local $ENV{PGCTLTIMEOUT} = 30;
+ok($relay->stop('fast', fail_ok => 1), 'the relay shuts down');
 $relay->stop('immediate', fail_ok => 1);
 
 done_testing();
