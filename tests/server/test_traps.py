@@ -355,6 +355,16 @@ def test_a_line_is_found_in_another_version():
     assert [measured.moved(line, old, new) for line in range(1, 6)] == [2, 3, 4, 4, 5]
 
 
+def test_a_line_counts_as_the_compiler_has_counted_it(tmp_path):
+    added, probe = "#include <x.h>\nint added;\n#line 2\n", "\n#line 3\nprobe();\n#line 4"
+    installs = [Install.at(tmp_path / name) for name in ("patched", "base")]
+    for install, middle in zip(installs, ("new\nb\n", "b\nold\nolder\nc\n"), strict=True):
+        install.source.mkdir(parents=True)
+        (install.source / "a.c").write_text(f"a\n{added}{middle}end\n")
+    assert measured.corresponding("a.c", 3, *installs) == [2]
+    assert measured.as_numbered(f"a\n{added}b\n#endif{probe}\nc\n") == "a\nb\n#endif\nc\n"
+
+
 def test_a_line_of_a_new_helper_is_found_in_its_callers():
     def function(name, *statements):
         return ["void", f"{name}(void)", "{", *(f"\t{each}();" for each in statements), "}"]

@@ -20,6 +20,8 @@ from pgspec.toolchain import process, system
 # For each file, its lines that have code, counted from 0, and whether each ran.
 Reached = dict[str, dict[int, bool]]
 
+# A probe between directives has a line to itself, which bears the number of the line before.
+_OWN_LINE = re.compile(r"\n#line (\d+)\n.*\n#line (\d+)")
 _HOST = "src/backend/main/main.c"
 # clang must be told not to leave blocks out, and gcc refuses to be.
 _FLAGS = ("-fsanitize-coverage=trace-pc,no-prune", "-fsanitize-coverage=trace-pc")
@@ -71,9 +73,25 @@ def install(postgres: Postgres, flavour: str, patterns: Collection[str]) -> Inst
 
 def corresponding(file: str, line: int, built: Install, other: Install) -> list[int]:
     """Where a line of one install's source is in another's. It counts from 1."""
-    texts = [each.source / file for each in (built, other)]
-    old, new = (diffs.decode(path.read_bytes()) if path.is_file() else "" for path in texts)
-    return counterparts(line, old, new)
+    return counterparts(line, source_of(built, file), source_of(other, file))
+
+
+def source_of(install: Install, file: str) -> str:
+    """A file with its lines where the compiler has counted them, or nothing if there is none."""
+    path = install.source / file
+    return as_numbered(diffs.decode(path.read_bytes())) if path.is_file() else ""
+
+
+def as_numbered(text: str) -> str:
+    """The text without our #line directives, and the lines that they keep out of the count."""
+    text = _OWN_LINE.sub(lambda m: "" if int(m[2]) == int(m[1]) + 1 else m[0], text)
+    lines: list[str] = []
+    for line in diffs.split(text):
+        if directive := re.fullmatch(r"#line (\d+)\s*", line):
+            del lines[int(directive[1]) - 1 :]
+        else:
+            lines.append(line)
+    return "".join(lines)
 
 
 def counterparts(line: int, old: str, new: str) -> list[int]:

@@ -15,7 +15,6 @@ from pgspec.build.full import Install
 from pgspec.errors import NoVerdict
 from pgspec.generate.faults.perl import section
 from pgspec.server.traps import table
-from pgspec.source import diffs
 from pgspec.source.overlay import Tree
 
 _LISTED = re.compile(r"^prepare_faults\(([^)]*)\);", re.MULTILINE)
@@ -55,7 +54,7 @@ def with_patch(test: str, written_for: Install, tree: Tree) -> str:
     for file, line in lines_in(test):
         text = tree.read(file) or ""
         nearest = Blocks.of(written_for.bindir).nearest(file, line) or line
-        own = measured.moved(nearest, diffs.decode((written_for.source / file).read_bytes()), text)
+        own = measured.moved(nearest, measured.source_of(written_for, file), text)
         insertions[file] += _hooked(text, own - 1, f'unsetenv("pgspec trap at {file}:{line}");')
     patch = "".join(_diff(file, tree.read(file) or "", at) for file, at in insertions.items())
     return _ADVICE + test + section("hooks.patch", patch) if patch else test
