@@ -33,6 +33,7 @@ class Server:
 
     fate: object
     install: None = None
+    written_for: None = None
     imposed: dict = field(default_factory=dict)
     called_off: Event = field(default_factory=Event)
 
@@ -131,6 +132,14 @@ def test_a_history_is_shrunk_to_what_fails_in_the_same_way(tmp_path):
     lead, short = FollowUp(Server(fate), tmp_path, 2).written_up(lead, history, 600)
     assert short == saved.parsed("evict\ncrash") == saved.read(tmp_path / "Rule.history")
     assert lead.validation == verdict
+
+
+@pytest.mark.parametrize(("base", "code"), [("F", 3), ("H", 1), (".", 1)])
+def test_a_trap_at_a_line_is_tried_on_the_base_once_more_when_shrunk(tmp_path, base, code):
+    history = saved.parsed("hold file=src/backend/a.c line=3\ncheckpoint")
+    work = FollowUp(server("F"), tmp_path, 1, base=Base(server(base), lambda: None))
+    lead = Lead(name="ledger", signature="ledger", message="", exit_code=1, repeats=3)
+    assert work.written_up(lead, history, 0)[0].exit_code == code
 
 
 def test_a_rare_failure_is_played_again_for_its_evidence(tmp_path):

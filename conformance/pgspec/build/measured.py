@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from fnmatch import fnmatchcase
 from functools import cache as remembered
+from functools import lru_cache
 from pathlib import Path
 
 from pgspec import csource
@@ -71,6 +72,13 @@ def install(postgres: Postgres, flavour: str, patterns: Collection[str]) -> Inst
     return incremental.finished(site, meter.instrumented(tree), title, trusted=not postgres.folder)
 
 
+def entries(file: str, line: int, built: Install, other: Install) -> list[blocks.Entry]:
+    """Where a line of one install begins in another's program, at all of its counterparts."""
+    known = blocks.Blocks.of(other.bindir)
+    places = corresponding(file, line, built, other)
+    return list(dict.fromkeys(entry for at in places for entry in known.entries(file, at)))
+
+
 def corresponding(file: str, line: int, built: Install, other: Install) -> list[int]:
     """Where a line of one install's source is in another's. It counts from 1."""
     return counterparts(line, source_of(built, file), source_of(other, file))
@@ -94,6 +102,7 @@ def as_numbered(text: str) -> str:
     return "".join(lines)
 
 
+@lru_cache(maxsize=32)
 def counterparts(line: int, old: str, new: str) -> list[int]:
     """As `moved`, but a helper that `new` lacks has a place for each call of it.
 

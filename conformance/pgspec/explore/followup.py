@@ -17,7 +17,7 @@ from pgspec.build.full import Install
 from pgspec.errors import NoVerdict
 from pgspec.explore import saved
 from pgspec.explore.history import History
-from pgspec.explore.subject import Subject, Tried, carried_over, has_places
+from pgspec.explore.subject import Subject, Tried, has_places
 from pgspec.explore.trial import Failure
 from pgspec.generate import perl, settings, tap
 from pgspec.generate.faults import hooks
@@ -44,11 +44,11 @@ class Base:
     measured: Callable[[], Install]
     _building: AbstractContextManager[object] = field(default_factory=threading.Lock)
 
-    def for_history(self, history: History) -> Subject:
+    def for_history(self, history: History, written_for: Install) -> Subject:
         if not has_places(history):
             return self.subject
         with self._building:
-            return replace(self.subject, install=self.measured())
+            return replace(self.subject, install=self.measured(), written_for=written_for)
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,10 @@ class FollowUp:
         if seconds and lead.repeats:
             with progress.task(f"Shrinking a history that breaks {lead.name}") as task:
                 short = self._shrunk(history, lead.signature, time.monotonic() + seconds, task)
+        if lead.exit_code == 1 and self._is_base_alike(short, lead.signature):
+            lead = structs.replace(
+                lead, exit_code=NoVerdict.exit_code, on_base="fails", of_base=[lead.signature]
+            )
         self.out.mkdir(parents=True, exist_ok=True)
         path = owned.free_name(self.out / f"{name}.history", "history")
         needs = [f"Replay it with {shlex.quote(option)}" for option in lead.options]
@@ -117,6 +121,11 @@ class FollowUp:
                 break
         result = result or Reproducer(steps=saved.in_words(short), validation=lead.validation)
         return structs.replace(lead, reproducer=result), short
+
+    def _is_base_alike(self, short: History, signature: str) -> bool:
+        """A line has no exact match in the base, which may have passed the long history by that."""
+        shown = self._failures_on(self.base, short, 2) if self.base and has_places(short) else None
+        return signature in (shown or ())
 
     def _lead(self, failure: Failure, seen: Sequence[str]) -> Lead:
         return Lead(
@@ -143,9 +152,8 @@ class FollowUp:
 
     def _failures_on(self, base: Base, history: History, times: int) -> list[str] | None:
         """Their signatures, or None if the base cannot play the history to its end."""
-        subject = base.for_history(history)
-        own = carried_over(history, self.subject.install, subject.install)
-        runs = [t.played for t in jobs.side_by_side(subject.play, own * times, self.width)]
+        subject = base.for_history(history, self.subject.install)
+        runs = [t.played for t in jobs.side_by_side(subject.play, [history] * times, self.width)]
         shown = sorted({failure.signature for played in runs for failure in played.failures})
         return None if not shown and any(played.inconclusive for played in runs) else shown
 
@@ -193,7 +201,7 @@ class FollowUp:
         with_patch, output = tap.outcome(draft, install)
         result = Reproducer(steps=steps, with_patch=with_patch, check=failure.name)
         if self.base and with_patch == "fails":
-            base = self.base.for_history(history).install
+            base = self.base.for_history(history, install).install
             result = structs.replace(result, without_patch=tap.outcome(draft, base, install)[0])
         if with_patch != "fails" or (self.base and result.without_patch != "passes"):
             note = f"These steps went wrong, but their test, {draft}, does not confirm it."

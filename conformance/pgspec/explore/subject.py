@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from pgspec.build import marks, measured
@@ -14,7 +14,7 @@ from pgspec.build.full import Install
 from pgspec.build.passes import Counts, Passes
 from pgspec.explore import trial
 from pgspec.explore.cluster import settings
-from pgspec.explore.history import History, Move, Value
+from pgspec.explore.history import History, Value
 from pgspec.explore.trial import Failure, Played
 from pgspec.explore.visits import Visit
 from pgspec.generate.steps import Note, Script
@@ -48,6 +48,7 @@ class Subject:
     """With no `validator`, nothing is traced. Every server starts with the `imposed` settings.
 
     Once it is `called_off`, histories end at once and are inconclusive, those under way included.
+    Their lines count in the build that they are `written_for`, or else in this one.
     """
 
     install: Install
@@ -56,6 +57,7 @@ class Subject:
     blind: Collection[str] = ()
     patience: float = trial.PATIENCE_SECONDS
     lists_records: bool = False
+    written_for: Install | None = None
     called_off: threading.Event = field(default_factory=threading.Event)
 
     @cached_property
@@ -79,6 +81,8 @@ class Subject:
         @contextmanager
         def watch(lab: Lab) -> Iterator[Callable[[Note], None]]:
             lab.called_off = self.called_off
+            if self.written_for:
+                lab.entries = partial(measured.entries, built=self.written_for, other=self.install)
             counts, servers = Counts(lab.folder, watched), {}
             lab.programs.variables |= marks.variables(lab.folder) | counts.variables
 
@@ -130,19 +134,3 @@ def _visits(
 def has_places(history: History) -> bool:
     """Whether it stops a process at a line of the source, which takes a measured build."""
     return any(move.arguments.get("file") for move in history.moves)
-
-
-def carried_over(history: History, written_for: Install, other: Install) -> list[History]:
-    """The same history with its places counted in another build's source, once for each choice."""
-    choices = [_carried(move, written_for, other) for move in history.moves]
-    return [
-        History(tuple(moves[turn % len(moves)] for moves in choices))
-        for turn in range(max(map(len, choices)))
-    ]
-
-
-def _carried(move: Move, written_for: Install, other: Install) -> list[Move]:
-    if not (file := move.arguments.get("file")):
-        return [move]
-    lines = measured.corresponding(str(file), int(move.arguments["line"]), written_for, other)
-    return [move.kind(**move.arguments | {"line": line}) for line in lines]

@@ -113,10 +113,9 @@ class Explorer:
             if self._leads <= _MOST_NOTES:
                 self.judge.notes.append(f"{_why_excused(lead)} It is in {lead.history}.")
             return lead
-        is_sure = lead.exit_code == 1
-        seconds = _SHRINKING_SHARE * self.options.shrink if is_sure else 0
+        seconds = _SHRINKING_SHARE * self.options.shrink if lead.exit_code == 1 else 0
         lead, short = work.written_up(lead, history, seconds)
-        if is_sure:
+        if lead.exit_code == 1:
             self.findings.append(finding := _finding(lead, work.subject.imposed))
             if not has_places(short):  # which only a measured build can stop at
                 fate = partial(_fate, work.subject, short, lead.signature)
@@ -160,11 +159,12 @@ def _why_excused(lead: Lead) -> str:
 
 
 def _why_open(lead: Lead) -> str:
-    why = (
-        "time ran out before that had been weighed"
-        if lead.called_off
-        else f"again in {lead.repeats} of {lead.tries} tries, which does not tell whose fault it is"
-    )
+    if lead.called_off:
+        why = "time ran out before that had been weighed"
+    elif lead.on_base == "fails":
+        why = "the base fails only a shorter form of that"
+    else:
+        why = f"again in {lead.repeats} of {lead.tries} tries, which leaves open whose fault it is"
     failed = counted(lead.histories, "random histor{y}")
     how = "; ".join([lead.signature, *lead.also])
     return f"{failed} failed ({how}), and {why}; see {lead.history}"

@@ -5,8 +5,10 @@ import shutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
+from pgspec.build.blocks import Blocks, Entry
 from pgspec.errors import BadInput
 from pgspec.server import template
 from pgspec.server.abilities import Abilities
@@ -44,6 +46,8 @@ class Lab:
         self.called_off = threading.Event()
         # Whether a trap may make a server complain of a lack of space or memory.
         self.feigns_shortage = False
+        # Where the line of a file at which a trap lies begins in the server's program.
+        self.entries: Callable[[str, int], list[Entry]] = partial(_entries, programs.bindir)
         self._node_settings = node_settings
 
     def initdb(
@@ -163,3 +167,7 @@ def open_lab(
             with ExitStack() as cleanup:
                 for node in lab.nodes.values():
                     cleanup.callback(node.abandon)
+
+
+def _entries(bindir: Path, file: str, line: int) -> list[Entry]:
+    return Blocks.of(bindir).entries(file, line)

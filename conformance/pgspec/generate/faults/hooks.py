@@ -36,11 +36,7 @@ def with_addresses(test: str, install: Install, written_for: Install) -> str:
     """The text of a test that needs no patch on this install, where that is measured."""
     rows = []
     for file, line in lines_in(test):
-        blocks, own = (
-            Blocks.of(install.bindir),
-            measured.corresponding(file, line, written_for, install),
-        )
-        entries = [entry for at in own for entry in blocks.entries(file, at)][: table.MOST_ENTRIES]
+        entries = measured.entries(file, line, written_for, install)[: table.MOST_ENTRIES]
         rows.append(f"{file}:{line} {' '.join(str(n) for entry in entries for n in entry)}\n")
     return test + section("entries", "".join(rows)) if rows else test
 

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import assert_never
 
-from pgspec.build.blocks import Blocks
 from pgspec.errors import BadInput
 from pgspec.generate.faults import steps as f
 from pgspec.server import Lab, Misbehaved, Node, Skipped, power
@@ -160,8 +159,7 @@ class Faults:
             raise BadInput(f"the trap {step.name} is for {step.node}, which is not intercepted")
         order = step.order
         if isinstance(site := step.site, Line):
-            entries = Blocks.of(self._lab.programs.bindir).entries(site.file, site.line)
-            if not entries:
+            if not (entries := self._lab.entries(site.file, site.line)):
                 raise Skipped(f"a trap lies in {site.file}, which this server does not measure")
             order = replace(order, entries=entries)
         self._lab.feigns_shortage |= step.action in ("ENOSPC", "ENOMEM", "short")
