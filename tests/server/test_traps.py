@@ -11,7 +11,7 @@ import psutil
 import pytest
 from waiting import eventually
 
-from pgspec.build import buildtools, marks, measured
+from pgspec.build import buildtools, marks, measured, places
 from pgspec.build.blocks import Blocks
 from pgspec.build.full import Install
 from pgspec.errors import BadInput
@@ -352,7 +352,7 @@ def test_each_lab_has_its_own_marks_and_the_total_has_all(install, tmp_path):
 
 def test_a_line_is_found_in_another_version():
     old, new = "a\nb\nc\nd\ne\n", "new\na\nb\nother\ne\n"
-    assert [measured.moved(line, old, new) for line in range(1, 6)] == [2, 3, 4, 4, 5]
+    assert [places.moved(line, old, new) for line in range(1, 6)] == [2, 3, 4, 4, 5]
 
 
 def test_a_line_counts_as_the_compiler_has_counted_it(tmp_path):
@@ -361,8 +361,8 @@ def test_a_line_counts_as_the_compiler_has_counted_it(tmp_path):
     for install, middle in zip(installs, ("new\nb\n", "b\nold\nolder\nc\n"), strict=True):
         install.source.mkdir(parents=True)
         (install.source / "a.c").write_text(f"a\n{added}{middle}end\n")
-    assert measured.corresponding("a.c", 3, *installs) == [2]
-    assert measured.as_numbered(f"a\n{added}b\n#endif{probe}\nc\n") == "a\nb\n#endif\nc\n"
+    assert places.corresponding("a.c", 3, *installs) == [2]
+    assert places.as_numbered(f"a\n{added}b\n#endif{probe}\nc\n") == "a\nb\n#endif\nc\n"
 
 
 def test_a_line_of_a_new_helper_is_found_in_its_callers():
@@ -378,7 +378,7 @@ def test_a_line_of_a_new_helper_is_found_in_its_callers():
     texts = ["\n".join([*lines, ""]) for lines in (patched, base)]
 
     def found(line):
-        return [base[n - 1].strip("\t();") for n in measured.counterparts(line + 1, *texts)]
+        return [base[n - 1].strip("\t();") for n in places.counterparts(line + 1, *texts)]
 
     assert found(patched.index("\tsave();")) == ["save", "save"]
     assert found(patched.index("\tlock();")) == ["lock"]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
-from pgspec.build import marks, measured
+from pgspec.build import marks, places
 from pgspec.build.blocks import Blocks
 from pgspec.build.full import Install
 from pgspec.build.passes import Counts, Passes
@@ -82,7 +82,7 @@ class Subject:
         def watch(lab: Lab) -> Iterator[Callable[[Note], None]]:
             lab.called_off = self.called_off
             if self.written_for:
-                lab.entries = partial(measured.entries, built=self.written_for, other=self.install)
+                lab.entries = partial(places.entries, built=self.written_for, other=self.install)
             counts, servers = Counts(lab.folder, watched), {}
             lab.programs.variables |= marks.variables(lab.folder) | counts.variables
 

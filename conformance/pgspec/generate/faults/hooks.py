@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from pgspec import csource
-from pgspec.build import measured
+from pgspec.build import places
 from pgspec.build.blocks import Blocks
 from pgspec.build.full import Install
 from pgspec.errors import NoVerdict
@@ -36,7 +36,7 @@ def with_addresses(test: str, install: Install, written_for: Install) -> str:
     """The text of a test that needs no patch on this install, where that is measured."""
     rows = []
     for file, line in lines_in(test):
-        entries = measured.entries(file, line, written_for, install)[: table.MOST_ENTRIES]
+        entries = places.entries(file, line, written_for, install)[: table.MOST_ENTRIES]
         rows.append(f"{file}:{line} {' '.join(str(n) for entry in entries for n in entry)}\n")
     return test + section("entries", "".join(rows)) if rows else test
 
@@ -50,7 +50,7 @@ def with_patch(test: str, written_for: Install, tree: Tree) -> str:
     for file, line in lines_in(test):
         text = tree.read(file) or ""
         nearest = Blocks.of(written_for.bindir).nearest(file, line) or line
-        own = measured.moved(nearest, measured.source_of(written_for, file), text)
+        own = places.moved(nearest, places.source_of(written_for, file), text)
         insertions[file] += _hooked(text, own - 1, f'unsetenv("pgspec trap at {file}:{line}");')
     patch = "".join(_diff(file, tree.read(file) or "", at) for file, at in insertions.items())
     return _ADVICE + test + section("hooks.patch", patch) if patch else test
