@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from pgspec.explore import drawing, trial, vocabulary
+from pgspec.explore import drawing, vocabulary
 from pgspec.explore.history import History, Move
 from pgspec.generate import perl
 from pgspec.generate import steps as s
@@ -65,18 +65,3 @@ def test_a_variation_keeps_most_moves(has):
 )
 def test_a_place_is_a_plain_source_file(path):
     assert path not in K["hold"].arguments["file"]
-
-
-def test_like_failures_have_one_signature():
-    said = (
-        'FATAL:  could not read block {} in file "base/5/{}"\nCONTEXT:  WAL redo at 0/{} for {}: x'
-    )
-    first, second, other = (
-        trial.signature("stays-up", said.format(*particulars))
-        for particulars in (
-            (1, 16384, "A0", "Heap/INSERT"),
-            (22, 24576, "1F8", "Heap/INSERT"),
-            (1, 16384, "A0", "Gist/DELETE"),
-        )
-    )
-    assert first == second != other

@@ -368,6 +368,13 @@ def test_an_oracle_notices_damage(play, sabotage, oracle):
     assert oracle in [failure.name for failure in play(text).failures]
 
 
+def test_a_segmentation_fault_has_one_signature_whichever_step_notices_it(play, sabotage):
+    text, *how = BROKEN["no-assertion-fails"]
+    sabotage(*how)
+    crashes = {each.signature for each in play(text).failures if each.name == "no-assertion-fails"}
+    assert crashes == {"no-assertion-fails: terminated by signal 11 in checkpointer process"}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("oracle", HUNG)
 def test_an_oracle_notices_a_hang(play, sabotage, oracle):

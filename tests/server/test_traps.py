@@ -203,7 +203,7 @@ def test_a_call_fails_only_for_a_trap_of_its_own_family(server, family):
     assert [server.table.outcome(other).passes for other in others] == [0] * len(others)
     outcome = server.table.outcome(trap)
     assert (outcome.springs, outcome.process) == (1, "checkpointer")
-    assert outcome.file == ("" if family == "allocate" else CALLS[family])
+    assert outcome.files == ("" if family == "allocate" else "relations")
 
 
 @pytest.mark.parametrize(("kind", "call"), list(product(FILES, ["open", "sync"])))

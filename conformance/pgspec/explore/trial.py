@@ -14,6 +14,7 @@ import psycopg
 
 from pgspec.explore import vocabulary
 from pgspec.explore.history import History
+from pgspec.explore.signatures import reason, signature
 from pgspec.explore.workload.records import written
 from pgspec.generate import steps as s
 from pgspec.generate.play import Player, WrongAnswer
@@ -35,19 +36,6 @@ Watch = Callable[[Lab], AbstractContextManager[Callable[[s.Note], None]]]
 
 # These rules forbid a process to die of an error, which it must if its call is made to fail.
 _NO_CALL_FAILS = ("LookAheadNeverFails", "ReplayNeverFails", "NoFault")
-_LAST_WORDS = [
-    re.compile(pattern)
-    for pattern in (
-        r"TRAP: failed (.*), File",
-        r"PANIC: +(.*)",
-        r"(terminated by signal (?:4|7|8|11)):",
-        r"FATAL:  (?!the database system|terminating|could not (?:connect|receive))(.*)",
-        r"(?:error|ERROR): +(.*)",
-    )
-]
-_PARTICULARS = re.compile(
-    r"""(?<!Assert\()"[^"]*"|'[^']*'|\S*[/\d]\S*|\b(?:primary|plain|mixed|unlogged)\w*"""
-)
 
 
 @dataclass(frozen=True)
@@ -107,7 +95,7 @@ def played(
     result = run.judged(_ending(recording))
     traces = runner.outcome(runner.Recorded(scenario, recording, imposed), True, validator).traces
     unjudged = dict.fromkeys(specs, "the run ended early") if not traces else {}
-    unjudged |= {v.spec or "": _why_not(v) for v in traces if v.exit_code and not v.rejection}
+    unjudged |= {v.spec or "": reason(v.problem) for v in traces if v.exit_code and not v.rejection}
     rejections = []
     for verdict in traces:
         if run.has_failed_a_call and _assumes_that_calls_work(verdict):
@@ -124,16 +112,6 @@ def abilities(bindir: Path) -> Iterator[Abilities]:
     with scratch.folder("abilities") as folder:
         unprivileged.give(folder)
         yield Abilities(Programs(bindir.resolve(), folder))
-
-
-def signature(name: str, message: str) -> str:
-    """The name, and the gist of the message without its numbers, paths and quotations."""
-    found = next(filter(None, (pattern.search(message) for pattern in _LAST_WORDS)), None)
-    gist = found[1] if found else message.partition("\n")[0]
-    if "TRAP: failed" not in message:
-        gist = re.sub(r"_( _)+", "_", _PARTICULARS.sub("_", gist))
-    redo = re.findall(r"WAL redo at \S+ for (\w+/\w+)", message)
-    return f"{name}: {gist[:120]}" + (f" in {redo[-1]}" if redo else "")
 
 
 class _Run:
@@ -176,12 +154,13 @@ class _Run:
     def judged(self, ending: Ending | None) -> Played:
         if not (player := self._player):
             return Played(self.script, inconclusive=ending.problem if ending else "")
-        failures = [_answered_wrongly(wrong) for wrong in player.wrong]
+        sprung = player.faults.sprung()
+        starved = {trap.node for trap in sprung if trap.action == "ENOMEM"}
+        failures = [_answered_wrongly(wrong, starved) for wrong in player.wrong]
         # Outside a check, a statement or program that fails may be the history's own fault.
         is_failure = ending and (ending.is_servers or (player.check and ending.how != "broke-off"))
         if ending and is_failure:
-            failures.append(_ended(ending, player, self._deaths, self._at_fault))
-        sprung = player.faults.sprung()
+            failures.append(_ended(ending, player, self._deaths, self._at_fault, starved))
         struck = [f"{trap.action} in {trap.process}" for trap in sprung]
         return Played(
             self.script,
@@ -189,7 +168,7 @@ class _Run:
             ending.problem if ending and not is_failure else "",
             struck + ["power cut"] * len(player.faults.losses),
             replayed=frozenset(self._replayed),
-            struck_files=frozenset(filter(None, (sites.kind_of(trap.file) for trap in sprung))),
+            struck_files=frozenset(trap.files for trap in sprung) & set(get_args(sites.Files)),
         )
 
 
@@ -230,14 +209,20 @@ def _ending(recording: Recording) -> Ending | None:
     return None
 
 
-def _answered_wrongly(wrong: WrongAnswer) -> Failure:
+def _answered_wrongly(wrong: WrongAnswer, starved: Collection[str]) -> Failure:
     name = wrong.check.name if wrong.check else "answered-wrongly"
     logged = wrong.message.removeprefix(f"{wrong.node} logged: ")
-    gist = name if logged == wrong.message else signature(name, logged)
+    gist = name if logged == wrong.message else signature(name, logged, wrong.node in starved)
     return Failure(name, wrong.node, wrong.message, gist, wrong.check)
 
 
-def _ended(ending: Ending, player: Player, deaths: Mapping[str, str], at_fault: str) -> Failure:
+def _ended(
+    ending: Ending,
+    player: Player,
+    deaths: Mapping[str, str],
+    at_fault: str,
+    starved: Collection[str],
+) -> Failure:
     """A crash is the same failure whichever step has noticed it."""
     node, check = getattr(player.step, "node", ""), player.check
     message = ending.problem.removeprefix("the scenario could not run: ")
@@ -247,7 +232,7 @@ def _ended(ending: Ending, player: Player, deaths: Mapping[str, str], at_fault: 
     elif ending.how == "died" and (at_fault or deaths.get(node)):
         node, name = at_fault or node, "stays-up"
         message = f"{node} has died:\n{deaths[node]}" if deaths.get(node) else message
-    gist = f"{name}: hung" if ending.how == "hung" else signature(name, message)
+    gist = f"{name}: hung" if ending.how == "hung" else signature(name, message, node in starved)
     if name == "work":
         gist += f" in {player.note.split()[0]}"
     return Failure(name, node, message, gist, check)
@@ -259,11 +244,6 @@ def _assumes_that_calls_work(verdict: TraceVerdict) -> bool:
         return False
     is_left = (rejection.name, rejection.event["event"]) == ("FilesAgree", "Unlink")
     return is_left or rejection.name in _NO_CALL_FAILS
-
-
-def _why_not(verdict: TraceVerdict) -> str:
-    """The gist of its problem, which is the same for like traces."""
-    return _PARTICULARS.sub("", verdict.problem.partition("\n")[0]).strip()[:120]
 
 
 def _rejected(verdict: TraceVerdict, node: str) -> Failure:

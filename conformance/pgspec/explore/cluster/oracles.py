@@ -12,7 +12,10 @@ LOCKED = """select coalesce(string_agg(relation::text, ' '), '') from pg_locks
     where locktype = 'relation' and mode = 'AccessExclusiveLock' and granted"""
 
 _NEVER_LOGGED = {
-    "no-assertion-fails": ("TRAP: failed|was terminated by signal (4|7|8|11):", "nothing crashes"),
+    "no-assertion-fails": (
+        "TRAP: failed|(LOG:  |the postmaster).* was terminated by signal (4|7|8|11):",
+        "nothing crashes",
+    ),
     "replay-is-exact": ("inconsistent page found", "replay makes the pages that the primary had"),
     "no-warning-of-damage": (
         "WARNING: .*(not marked all-visible|is marked as all-visible|resource was not closed"

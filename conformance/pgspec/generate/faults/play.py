@@ -30,7 +30,7 @@ _PANIC = re.compile(r"\[(\d+)\].*PANIC:  ")
 
 @dataclass(frozen=True)
 class Sprung:
-    """A trap that sprang so many `times`, last in this process and on this `file`, if any.
+    """A trap that sprang so many `times`, last in this process and on one of these `files`, if any.
 
     A hold has `expired` if it ended by itself.
     """
@@ -40,7 +40,7 @@ class Sprung:
     action: Action
     pid: int
     process: str
-    file: str
+    files: str
     times: int
     expired: bool
 
@@ -101,7 +101,7 @@ class Faults:
     def sprung(self) -> list[Sprung]:
         """In the order in which they were armed."""
         return [
-            Sprung(t.name, t.node, t.action, o.pid, o.process, o.file, o.springs, o.expiries > 0)
+            Sprung(t.name, t.node, t.action, o.pid, o.process, o.files, o.springs, o.expiries > 0)
             for t, o in ((trap.step, trap.outcome) for trap in self._traps)
             if o.springs
         ]

@@ -1,6 +1,5 @@
 """Where a trap lies, whom it is for, and what it does."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -54,16 +53,3 @@ class Line:
 
 
 Site = Call | Line
-
-_PATHS: dict[Files, str] = {
-    "wal": "pg_wal",
-    "control": "global/pg_control",
-    "relations": "base|global|pg_tblspc",
-    "slru": "pg_(xact|subtrans|multixact|commit_ts)",
-    "state": "pg_(replslot|twophase|logical)",
-}
-
-
-def kind_of(file: str) -> Files | None:
-    """Of a path from the data folder, as a trap that has sprung gives it."""
-    return next((kind for kind, start in _PATHS.items() if re.match(start, file)), None)

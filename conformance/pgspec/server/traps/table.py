@@ -70,7 +70,7 @@ class Order:
 class Outcome:
     """How often a site was passed, the trap sprang, and a hold ended by itself.
 
-    The rest tells of the last spring. `file` is relative to the data folder.
+    The rest tells of the last spring. `files` is the class of its file: one of `Files`, or "other".
     """
 
     passes: int
@@ -79,7 +79,7 @@ class Outcome:
     pid: int
     postmaster: int
     process: str
-    file: str
+    files: str
 
 
 class Table:
@@ -122,8 +122,8 @@ class Table:
         passes, springs, expiries, pid, postmaster, *texts = _OUTCOME.unpack(
             self._get(number * _SIZE + _ORDER.size, _OUTCOME.size)
         )
-        who, file = (text.partition(b"\0")[0].decode(errors="replace") for text in texts)
-        return Outcome(passes, springs, expiries, pid, postmaster, who, file)
+        who, files = (text.partition(b"\0")[0].decode(errors="replace") for text in texts)
+        return Outcome(passes, springs, expiries, pid, postmaster, who, files)
 
     @property
     def postmaster(self) -> int:

@@ -157,7 +157,7 @@ hold(Trap *trap)
 
 /* Counts a pass of a trap's site.  Returns the error for the call, if any. */
 static int
-pass(Trap *trap, const char *file)
+pass(Trap *trap, const char *class)
 {
 	uint32_t	number = ++trap->passes;
 
@@ -166,7 +166,7 @@ pass(Trap *trap, const char *file)
 	trap->pid = getpid();
 	trap->postmaster = postmaster;
 	strncpy(trap->sprung_in, my_process(), sizeof(trap->sprung_in) - 1);
-	strncpy(trap->sprung_on, file, sizeof(trap->sprung_on) - 1);
+	strncpy(trap->sprung_on, class, sizeof(trap->sprung_on) - 1);
 
 	/* A test that disarms the trap and then sees no spring must be right. */
 	trap->springs++;
@@ -288,7 +288,7 @@ pass_call(void *caller, const char *family, const char *path, int fd, size_t len
 		if (!file)
 			class = class_of(file = file_of(path, fd, buffer));
 		if (class && (!*class || is_among(trap->files, class, file)))
-			error = pass(trap, file);
+			error = pass(trap, class);
 	}
 	errno = save_errno;
 	return error;

@@ -67,7 +67,7 @@ typedef struct Trap
 	int32_t		pid;
 	int32_t		postmaster;
 	char		sprung_in[36];
-	char		sprung_on[200];
+	char		sprung_on[200]; /* the class of the file */
 } Trap;
 
 typedef struct Table
