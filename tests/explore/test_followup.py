@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from itertools import cycle
 from threading import Event
+from types import SimpleNamespace
 
 import pytest
 
@@ -165,6 +166,16 @@ def test_a_saved_history_and_its_command_name_the_imposed_settings(tmp_path):
     assert "--set=wal_pipeline=on" in (tmp_path / "ledger.history").read_text()
     text = explorations.text(Exploration(seed=0, leads=[lead]))
     assert "pgspec explore --set=wal_pipeline=on --replay" in text
+
+
+def test_a_replay_is_told_the_build_and_other_people_are_not_told_its_folder(tmp_path):
+    work = FollowUp(server("F"), tmp_path, 1, build={"source": "/home/me/pg", "flavour": "base"})
+    lead, _ = work.written_up(work.weighed(HISTORY, LOST), HISTORY, 0)
+    result = Exploration(seed=0, leads=[lead])
+    assert "explore --source=/home/me/pg --flavour=base --replay" in explorations.text(result)
+    (case,) = explorations.cases(result, SimpleNamespace(postgres="18"))
+    for shared in (repr(case), (tmp_path / "ledger.history").read_text()):
+        assert ("--source=DIR" in shared, "/home/me" in shared) == (True, False)
 
 
 def test_the_base_is_not_built_anew_for_a_trap_that_the_failure_does_not_need(tmp_path):

@@ -22,11 +22,15 @@ def history(number):
     return saved.parsed(f"crash seed={number}")
 
 
-def after(*weights):
-    """The groups, once histories have failed alike and weighing would say this of each."""
+def after(*weights, provoked=()):
+    """The groups, once histories have failed alike and weighing would say this of each.
+
+    In the `provoked` ones, a call was made to fail.
+    """
     leads = Leads()
     for number, weight in enumerate(weights):
-        played = Played(None, [Failure("ledger", "primary", "", "ledger")])
+        failures = [Failure("ledger", "primary", "", "ledger")]
+        played = Played(None, failures, call_failed=number in provoked)
         followup = SimpleNamespace(weighed=lambda *_, weight=weight: weight or pytest.fail("again"))
         lead = leads.weigh(followup, Tried(history(number), played, frozenset()))
         leads.add(lead, history(number), number)
@@ -59,6 +63,13 @@ def test_a_rare_failure_is_excused_only_if_all_that_it_showed_is():
     assert after(structs.replace(OF_BASE, of_base=["ledger", "scans"]), worse) == [
         (0, 2, history(0))
     ]
+
+
+@pytest.mark.parametrize(
+    ("provoked", "codes"), [({0}, [0, 3]), ({0, 1}, [0, 3]), ({0, 1, 2}, [0]), ({1, 2}, [0])]
+)
+def test_what_a_failed_call_costs_the_base_excuses_no_race(provoked, codes):
+    assert [code for code, *_ in after(OF_BASE, RARE, RARE, provoked=provoked)] == codes
 
 
 def test_a_failure_that_was_not_weighed_is_not_excused():

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 
@@ -10,10 +11,11 @@ from pgspec.explore import counting, trial, vocabulary
 from pgspec.explore.cluster.state import shell
 from pgspec.explore.history import History
 from pgspec.explore.search import Search
-from pgspec.explore.subject import CUT_SHORT, Subject
+from pgspec.explore.subject import Subject
 from pgspec.explore.target import Target
 from pgspec.generate import perl
 from pgspec.generate import steps as s
+from pgspec.generate.play import Player
 from pgspec.pgtests import suites
 
 pytestmark = pytest.mark.server
@@ -205,7 +207,22 @@ def test_a_history_that_is_called_off_ends_and_has_no_verdict(install, sabotage)
     sabotage("checkpoint", FROZEN)
     threading.Timer(3, subject.called_off.set).start()
     played = subject.play(history("checkpoint")).played
-    assert (list(played.failures), played.inconclusive) == ([], CUT_SHORT)
+    assert (list(played.failures), played.inconclusive) == ([], trial.CUT_SHORT)
+
+
+def test_a_history_that_is_called_off_keeps_its_wrong_answers(install, sabotage):
+    subject = Subject(install, None)
+    original = Player._note_wrong
+
+    def note_and_call_off(player, answer):
+        original(player, answer)
+        subject.called_off.set()
+
+    sabotage("checkpoint", [s.Expect("primary", "select 1", "2", "one is two"), *FROZEN])
+    with mock.patch.object(Player, "_note_wrong", note_and_call_off):
+        played = subject.play(history("checkpoint")).played
+    assert [failure.name for failure in played.failures] == ["answered-wrongly"]
+    assert played.inconclusive == trial.CUT_SHORT
 
 
 @pytest.mark.slow

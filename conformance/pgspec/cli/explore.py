@@ -52,6 +52,14 @@ _SHRINK = 60
     metavar="SECONDS",
     help=f"For each kind of failure; 0 makes no test.  [default: {_SHRINK}; with --replay, 0]",
 )
+@click.option(
+    "--patience",
+    type=click.IntRange(min=1, max=86_400),
+    default=int(trial.PATIENCE_SECONDS),
+    show_default=True,
+    metavar="SECONDS",
+    help="After how long a server counts as hung.",
+)
 @click.option("--records", is_flag=True, help="List the types of WAL record that were replayed.")
 @click.option("--list", "lists", is_flag=True, help="Only list the moves of a history.")
 @click.option(
@@ -72,6 +80,7 @@ def explore_command(
     assignments: tuple[str, ...],
     replay: Path | None,
     shrink: int | None,
+    patience: int,
     records: bool,
     lists: bool,
     out: Path,
@@ -97,6 +106,7 @@ def explore_command(
     history, imposed = saved.read(replay) if replay else None, settings.parse(assignments)
     report = Report(as_json, "explorations")
     announce(report, postgres, bindir)
+    build = _chosen(postgres, flavour, bindir)
     flavour = flavour or postgres.default_flavour
     if bindir:
         install = replace(Install.at(bindir.resolve().parents[1]), bindir=bindir.resolve())
@@ -104,6 +114,7 @@ def explore_command(
         install = postgres.install(flavour)
     else:
         install = measured.install(postgres, flavour, rules.modelled_files())
+    settings.require_accepted(install.bindir, imposed, patience, "the server")
     with trial.abilities(install.bindir) as has:
         can_trace = has.setting("protocol_trace")
     traced = [spec.name for spec in manifest.select([]) if spec.trace]
@@ -111,7 +122,7 @@ def explore_command(
     if blind:
         report.say(f"note  This build cannot be traced for {', '.join(blind)}")
     with Validator() as validator:
-        subject = Subject(install, validator, imposed, blind, lists_records=records)
+        subject = Subject(install, validator, imposed, blind, patience, lists_records=records)
         has_base = flavour == "traced" and not (bindir or history)
         followup = FollowUp(
             subject,
@@ -119,6 +130,7 @@ def explore_command(
             width * HISTORIES_FOR_EACH_CORE,
             None if bindir else postgres.stock,
             _base(postgres, subject) if has_base else None,
+            build,
         )
         if history is None:
             seconds = _SHRINK if shrink is None else shrink
@@ -129,6 +141,13 @@ def explore_command(
             result = campaign.replayed(followup, history, shrink or 0)
     report.add("explorations", result, explorations.text)
     report.finish()
+
+
+def _chosen(postgres: Postgres, flavour: str | None, bindir: Path | None) -> dict[str, str]:
+    """The options that have chosen the build, which a replay needs too."""
+    major = None if postgres.major == Postgres().major else postgres.major
+    given = {"pg": major, "source": postgres.folder, "flavour": flavour, "bindir": bindir}
+    return {name: str(value) for name, value in given.items() if value}
 
 
 def _base(postgres: Postgres, subject: Subject) -> Base:

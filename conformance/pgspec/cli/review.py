@@ -80,7 +80,8 @@ _EXPLORING, _EXPLORING_UNTIL = 120, 420
     type=click.IntRange(min=1, max=86_400),
     default=60,
     metavar="SECONDS",
-    help="After how long a server counts as hung.  [default: 60]",
+    help="After how long a server counts as hung. A random history waits a third of that, but at "
+    "least 20.  [default: 60]",
 )
 @click.option(
     "--allow-unchecked", is_flag=True, help="Exit with 0, not 3, if the patches went unchecked."

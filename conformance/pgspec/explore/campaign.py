@@ -17,8 +17,9 @@ from pgspec.explore.corpus import Entry, Feature
 from pgspec.explore.followup import FollowUp
 from pgspec.explore.history import History
 from pgspec.explore.leads import Leads
-from pgspec.explore.search import Search, Tally
+from pgspec.explore.search import Search
 from pgspec.explore.subject import Tried
+from pgspec.explore.tally import Tally
 from pgspec.explore.target import Target
 from pgspec.java import workspace
 from pgspec.toolchain import cache
@@ -78,8 +79,9 @@ def _result(search: Search, found: Leads, followup: FollowUp, shrink: float) -> 
         for number, (lead, history) in enumerate(found.found(), start=1)
     ]
     codes = [lead.exit_code for lead in leads]
-    code = worst([*codes, NoVerdict.exit_code if search.shortfall else 0])
-    return structs.replace(search.result(), leads=leads, exit_code=code, problem=search.shortfall)
+    problem = search.tally.shortfall
+    code = worst([*codes, NoVerdict.exit_code if problem else 0])
+    return structs.replace(search.result(), leads=leads, exit_code=code, problem=problem)
 
 
 def _inputs(followup: FollowUp) -> list[str]:
@@ -91,7 +93,7 @@ def _inputs(followup: FollowUp) -> list[str]:
     asked = (subject.imposed, subject.blind, subject.lists_records, bool(subject.validator))
     return [
         *stamps,
-        repr((*asked, bool(followup.base))),
+        repr((*asked, subject.patience, bool(followup.base))),
         *(repr(spec.trace) for spec in traced),
         *map(cache.sha256, modules),
         *dependencies.of_code(__name__),

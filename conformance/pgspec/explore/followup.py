@@ -4,7 +4,7 @@ import re
 import shlex
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -59,13 +59,17 @@ class Base:
 
 @dataclass(frozen=True)
 class FollowUp:
-    """Writes under `out`. `tree` is the source as its user has it, with no trace points."""
+    """Writes under `out`. `tree` is the source as its user has it, with no trace points.
+
+    `build` has the options by which the user chose the subject.
+    """
 
     subject: Subject
     out: Path
     width: int
     tree: Tree | None = None
     base: Base | None = None
+    build: Mapping[str, str] = field(default_factory=dict)
     _one_at_a_time: AbstractContextManager[object] = field(default_factory=threading.Lock)
 
     def weighed(self, history: History, failure: Failure, also: Sequence[str] = ()) -> Lead:
@@ -118,7 +122,7 @@ class FollowUp:
             )
         self.out.mkdir(parents=True, exist_ok=True)
         path = owned.free_name(self.out / f"{name}.history", "history")
-        needs = [f"Replay it with {shlex.quote(option)}" for option in lead.options]
+        needs = [f"Replay it with {shlex.quote(each)}" for each in lead.options(for_others=True)]
         owned.write(path, saved.text(short, [lead.signature, *needs]), "history")
         lead = structs.replace(lead, history=str(path))
         again = (self.subject.play(short, self.out / path.stem) for _ in range(TRIES))
@@ -156,6 +160,7 @@ class FollowUp:
             exit_code=NoVerdict.exit_code,
             also=sorted(set(seen) - {failure.signature}),
             settings=dict(self.subject.imposed),
+            build=dict(self.build),
         )
 
     def _repeated(self, history: History, wanted: int) -> list[Tried]:

@@ -12,8 +12,11 @@ from pgspec.verdicts.explored import Lead
 
 
 class _Group(Struct):
+    """It is `unprovoked` if one of its histories failed although no call was made to."""
+
     lead: Lead
     history: str
+    unprovoked: bool
 
 
 class _Failed(Struct):
@@ -23,6 +26,7 @@ class _Failed(Struct):
     message: str
     signature: str
     also: list[str]
+    call_failed: bool
 
     def weighed(self, followup: FollowUp, history: History) -> Lead:
         chief = Failure(self.name, "", self.message, self.signature)
@@ -32,12 +36,14 @@ class _Failed(Struct):
 class Leads(Struct):
     """Each failing history is weighed by itself, since two faults can look alike.
 
-    `of_base` has the signatures that the base has shown. `waiting` has, by its text, each history
-    that has failed and is in no group yet.
+    `of_base` has the signatures that the base has shown, and `unprovoked` those that it has shown
+    with no failed call. `waiting` has, by its text, each history that has failed and is in no group
+    yet.
     """
 
     groups: dict[str, _Group] = field(default_factory=dict)
     of_base: set[str] = field(default_factory=set)
+    unprovoked: set[str] = field(default_factory=set)
     waiting: dict[str, _Failed] = field(default_factory=dict)
 
     def weigh(self, followup: FollowUp, tried: Tried) -> Lead | None:
@@ -45,7 +51,9 @@ class Leads(Struct):
         if not (failure := tried.chief):
             return None
         also = [each.signature for each in tried.played.failures if each is not failure]
-        failed = _Failed(failure.name, failure.message, failure.signature, also)
+        failed = _Failed(
+            failure.name, failure.message, failure.signature, also, tried.played.call_failed
+        )
         self.waiting[saved.text(tried.history)] = failed
         sure = self.groups.get(_key(failure.signature, 1))
         return sure.lead if sure and sure.lead.repeats else failed.weighed(followup, tried.history)
@@ -59,19 +67,21 @@ class Leads(Struct):
     def add(self, lead: Lead, history: History, seconds: float) -> bool:
         """Whether it begins a group. The first history that repeats stands for its group."""
         key, text = _key(lead.signature, lead.exit_code, lead.called_off), saved.text(history)
+        unprovoked = not ((failed := self.waiting.pop(text, None)) and failed.call_failed)
         self.of_base.update(lead.of_base)
-        also = set(lead.also)
+        self.unprovoked.update(lead.of_base if unprovoked else ())
+        new, also = _Group(lead, text, unprovoked), set(lead.also)
         if old := self.groups.get(key):
-            kept = _Group(lead, text) if lead.repeats and not old.lead.repeats else old
+            kept = new if lead.repeats and not old.lead.repeats else old
             histories, seconds = old.lead.histories + 1, old.lead.seconds
             also.update(old.lead.also)
+            unprovoked |= old.unprovoked
         else:
-            kept, histories = _Group(lead, text), 1
+            kept, histories = new, 1
         counted = structs.replace(
             kept.lead, histories=histories, seconds=round(seconds, 1), also=sorted(also)
         )
-        self.groups[key] = _Group(counted, kept.history)
-        self.waiting.pop(text, None)
+        self.groups[key] = _Group(counted, kept.history, unprovoked)
         return not old
 
     def found(self) -> list[tuple[Lead, History]]:
@@ -82,15 +92,22 @@ class Leads(Struct):
         groups = dict(self.groups)
         for signature in sorted(self.of_base):
             rare_key, key = _key(signature, NoVerdict.exit_code), _key(signature, 0)
-            if (rare := groups.get(rare_key)) and self.of_base.issuperset(rare.lead.also):
+            if (rare := groups.get(rare_key)) and self._excuses(rare):
                 kind = groups.get(key)
                 histories = groups.pop(rare_key).lead.histories + (
                     kind.lead.histories if kind else 0
                 )
                 kept = kind or rare
                 lead = structs.replace(kept.lead, exit_code=0, histories=histories)
-                groups[key] = _Group(lead, kept.history)
+                groups[key] = structs.replace(kept, lead=lead)
         return [(group.lead, saved.parsed(group.history)) for group in groups.values()]
+
+    def _excuses(self, rare: _Group) -> bool:
+        """A wrong answer has only its oracle's name, which does not tell a race from an error."""
+        lead = rare.lead
+        is_race = rare.unprovoked and lead.signature == lead.name
+        shown = self.unprovoked if is_race else self.of_base
+        return lead.signature in shown and self.of_base.issuperset(lead.also)
 
 
 def _key(signature: str, exit_code: int, called_off: bool = False) -> str:

@@ -1,19 +1,17 @@
 """Plays new and varied histories side by side, and counts what they reach."""
 
 import time
-from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from random import Random
-
-from msgspec import Struct, field
 
 from pgspec import jobs, progress
 from pgspec.explore import drawing, tour, trial
 from pgspec.explore.corpus import Corpus
 from pgspec.explore.history import History
 from pgspec.explore.staging import Staging
-from pgspec.explore.subject import CUT_SHORT, Subject, Tried
+from pgspec.explore.subject import UNPLAYED, Subject, Tried
+from pgspec.explore.tally import Tally
 from pgspec.explore.target import Target
 from pgspec.explore.visits import Visits
 from pgspec.server import Abilities
@@ -29,22 +27,6 @@ _SHARES, _SHARES_IF_AIMED = (0.2, 0.3), (0.75, 0.1)
 _ENOUGH = 10
 # The share of the tour, while it lasts, once a changed line has been reached.
 _TOURING = 0.4
-
-
-class Tally(Struct):
-    """All that a search has done so far. The fields are those of `Exploration`."""
-
-    drawn: int = 0
-    seconds: float = 0.0
-    histories: int = 0
-    inconclusive: int = 0
-    histories_there: int = 0
-    events: int = 0
-    struck: dict[str, int] = field(default_factory=dict)
-    struck_there: dict[str, int] = field(default_factory=dict)
-    unjudged: dict[str, int] = field(default_factory=dict)
-    replayed: set[str] = field(default_factory=set)
-    problem: str = ""
 
 
 class Search:
@@ -81,7 +63,7 @@ class Search:
         ):
             since, rng = time.monotonic(), Random(self.seed)
             staging = Staging(has)
-            touring = tour.histories(rng, has) if not tally.drawn else []
+            touring = self._shard.of(tour.histories(rng, has))[tally.drawn :]
 
             def upcoming() -> Iterator[tuple[History, list[int]]]:
                 while not tally.drawn or tally.seconds + time.monotonic() - since < budget:
@@ -94,8 +76,8 @@ class Search:
             with closing(jobs.as_they_end(play, upcoming(), width)) as results:
                 for tried, lead in results:
                     tally.seconds += time.monotonic() - since
-                    if tried.played.inconclusive != CUT_SHORT:
-                        self._count(tried)
+                    if tried.played is not UNPLAYED:
+                        self._count(tried, lead)
                     task.update(self._progress(budget))
                     yield tried, lead
                     since = time.monotonic()
@@ -108,6 +90,7 @@ class Search:
             seconds=round(tally.seconds, 1),
             histories=tally.histories,
             inconclusive=tally.inconclusive,
+            is_aimed=self.target.is_aimed,
             lines=len(self.target.lines),
             reached=self.target.reached(self.corpus.seen),
             histories_there=tally.histories_there,
@@ -116,17 +99,6 @@ class Search:
             events=tally.events,
             unjudged=tally.unjudged,
             replayed=sorted(tally.replayed),
-        )
-
-    @property
-    def shortfall(self) -> str:
-        """Why the search says too little for a pass, if it does."""
-        tally = self.tally
-        if 2 * tally.inconclusive < tally.histories:
-            return ""
-        return (
-            f"{tally.inconclusive} of {counted(tally.histories, 'histor{y}')} could not be played "
-            f"to their end: {tally.problem}"
         )
 
     def _next(self, has: Abilities, staging: Staging, touring: list[History]) -> History:
@@ -149,28 +121,14 @@ class Search:
             return drawing.varied(corpus.choose(rng), rng, has)
         return drawing.drawn(rng, has)
 
-    def _count(self, tried: Tried) -> None:
-        tally, played = self.tally, tried.played
+    def _count(self, tried: Tried, lead: Lead | None) -> None:
         self.corpus.add(tried)
         self._visits.add(tried.visits)
-        is_there = self.target.is_there(tried.blocks)
-        tally.histories += 1
-        tally.histories_there += is_there
-        tally.inconclusive += bool(played.inconclusive)
-        tally.problem = tally.problem or played.inconclusive
-        tally.events += sum(trace.events for trace in played.traces)
-        tally.replayed |= played.replayed
-        tally.struck = _more(tally.struck, played.struck)
-        tally.struck_there = _more(tally.struck_there, played.struck if is_there else ())
-        reasons = (f"for {spec}, {why}" for spec, why in played.unjudged.items())
-        tally.unjudged = _more(tally.unjudged, reasons)
+        on_base = lead.signature if lead and lead.exit_code == 0 else ""
+        self.tally.add(tried.played, is_there=self.target.is_there(tried.blocks), on_base=on_base)
 
     def _progress(self, budget: float) -> str:
         tally, lines = self.tally, len(self.target.lines)
         told = f"{counted(tally.histories, 'histor{y}')} in {tally.seconds:.0f} of {budget:.0f} s"
         reached = self.target.reached(self.corpus.seen)
         return told + (f", {reached:,} of {lines:,} lines" if lines else "")
-
-
-def _more(counts: dict[str, int], names: Iterable[str]) -> dict[str, int]:
-    return dict((Counter(counts) + Counter(set(names))).most_common())

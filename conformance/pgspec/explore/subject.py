@@ -22,7 +22,7 @@ from pgspec.server import Lab
 from pgspec.toolchain import scratch
 from pgspec.trace.validate import Validator
 
-CUT_SHORT = "the time ran out"
+UNPLAYED = Played(Script((), "", ()), inconclusive=trial.CUT_SHORT)
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,9 @@ class Tried:
 class Subject:
     """With no `validator`, nothing is traced. Every server starts with the `imposed` settings.
 
-    Once it is `called_off`, histories end at once and are inconclusive, those under way included.
-    Their lines count in the build that they are `written_for`, or else in this one.
+    Once it is `called_off`, histories end at once and are inconclusive. Those under way keep the
+    wrong answers that they have had. Their lines count in the build that they are `written_for`, or
+    else in this one.
     """
 
     install: Install
@@ -72,9 +73,8 @@ class Subject:
 
         The visits are those to the `watched` blocks.
         """
-        cut_short = Tried(history, Played(Script((), "", ()), inconclusive=CUT_SHORT), frozenset())
         if self.called_off.is_set():
-            return cut_short
+            return Tried(history, UNPLAYED, frozenset())
         reached: set[int] = set()
         visits: list[Visit] = []
 
@@ -110,8 +110,6 @@ class Subject:
                 watch=watch,
                 records=self.lists_records,
             )
-        if self.called_off.is_set():
-            return cut_short
         return Tried(history, played, frozenset(reached), visits)
 
 

@@ -1,6 +1,7 @@
 """Plays one history on a build, and judges it."""
 
 import re
+import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -30,6 +31,7 @@ from pgspec.verdicts import Recording, TraceVerdict
 
 PATIENCE_SECONDS = 20.0
 NAME = "history"
+CUT_SHORT = "the time ran out"
 
 # What it gives is told of each note that is played.
 Watch = Callable[[Lab], AbstractContextManager[Callable[[s.Note], None]]]
@@ -55,7 +57,8 @@ class Played:
     """If it is `inconclusive`, that says why the history could not be played to its end.
 
     `struck` has the faults that took effect, such as "EIO in checkpointer", and `struck_files` the
-    kinds of file that they met. `unjudged` says why there is no verdict on the trace of a spec.
+    kinds of file that they met. `call_failed` if one of them was an error. `unjudged` says why
+    there is no verdict on the trace of a spec.
     """
 
     script: s.Script
@@ -66,6 +69,7 @@ class Played:
     unjudged: Mapping[str, str] = field(default_factory=dict)
     replayed: frozenset[str] = frozenset()
     struck_files: frozenset[str] = frozenset()
+    call_failed: bool = False
 
 
 def played(
@@ -93,8 +97,11 @@ def played(
     scenario = Scenario(specs[0], NAME, "", run.play, run.script.traced, [], {}, specs[1:])
     recording = record.record(scenario, bindir, record.OWN_BUILD, out, patience, imposed, True)
     result = run.judged(_ending(recording))
+    if result.inconclusive == CUT_SHORT:
+        return result
     traces = runner.outcome(runner.Recorded(scenario, recording, imposed), True, validator).traces
-    unjudged = dict.fromkeys(specs, "the run ended early") if not traces else {}
+    why = reason(recording.problem) if not recording.how else ""
+    unjudged = dict.fromkeys(specs, why or "the run ended early") if not traces else {}
     unjudged |= {v.spec or "": reason(v.problem) for v in traces if v.exit_code and not v.rejection}
     rejections = []
     for verdict in traces:
@@ -124,9 +131,11 @@ class _Run:
         self._records = records
         self._replayed: set[str] = set()
         self._player: Player | None = None
+        self._called_off = threading.Event()
 
     def play(self, lab: Lab) -> None:
         with self._watch(lab) as on_note:
+            self._called_off = lab.called_off
             self._player = Player(lab, tracing=False, on_note=on_note)
             try:
                 self._player.run(self.script)
@@ -152,6 +161,8 @@ class _Run:
             self._replayed |= written(node)
 
     def judged(self, ending: Ending | None) -> Played:
+        if self._called_off.is_set():  # which has stopped the servers, whatever they were doing
+            ending = Ending("broke-off", CUT_SHORT, is_servers=False)
         if not (player := self._player):
             return Played(self.script, inconclusive=ending.problem if ending else "")
         sprung = player.faults.sprung()
@@ -169,6 +180,7 @@ class _Run:
             struck + ["power cut"] * len(player.faults.losses),
             replayed=frozenset(self._replayed),
             struck_files=frozenset(trap.files for trap in sprung) & set(get_args(sites.Files)),
+            call_failed=any(trap.action in get_args(sites.Failure) for trap in sprung),
         )
 
 

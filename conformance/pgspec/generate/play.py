@@ -178,7 +178,7 @@ class Player:
                 entry = rf"(?:{step.pattern}).*(\n.*CONTEXT:.*)?"
                 if found := re.search(entry, nodes[step.node].log()):
                     said = f"{step.node} logged: {found[0][:600]}"
-                    self.wrong.append(WrongAnswer(self.check, step.claim, said, step.node))
+                    self._note_wrong(WrongAnswer(self.check, step.claim, said, step.node))
             case f.AwaitTrap():
                 self._texts[step.variable] = self.faults.take(step)
             case f.Intercept() | f.PowerCut() | f.Trap() | f.Release() | f.Revive():
@@ -303,9 +303,14 @@ class Player:
         if answer != wanted:
             query = " ".join(self._text(step.query).split())
             said = f"{step.node} answered {answer!r}, not {wanted!r}, to: {query}"
-            self.wrong.append(
+            self._note_wrong(
                 WrongAnswer(self.check, step.claim, f"{said} (to see that {step.claim})", step.node)
             )
+
+    def _note_wrong(self, answer: WrongAnswer) -> None:
+        """Once a run is called off, its servers are being stopped."""
+        if not self._lab.called_off.is_set():
+            self.wrong.append(answer)
 
     def _join(self, step: s.Join) -> None:
         if step.session not in self._sessions:

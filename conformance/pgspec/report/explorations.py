@@ -14,12 +14,11 @@ from pgspec.verdicts.explored import Exploration, Lead
 from pgspec.words import clipped, counted, labelled, paragraph, printable_lines, series
 
 _GROUP = "Exploring"
-_MEASURED = "measured lines"
 _MOST_VALUES = 8
 _STATUS = {0: "note", 1: "FAIL", 3: "ERROR"}
 
 
-def summary(result: Exploration, lines: str = _MEASURED) -> Iterator[str]:
+def summary(result: Exploration) -> Iterator[str]:
     """Sentences on what was played, what it reached, and under which faults."""
     played = counted(result.histories, "random histor{y}")
     told = f"{played} ran in {result.seconds:.0f} s, with seed {result.seed}"
@@ -27,6 +26,7 @@ def summary(result: Exploration, lines: str = _MEASURED) -> Iterator[str]:
         f"; {result.inconclusive:,} could not run to the end." if result.inconclusive else "."
     )
     if result.lines:
+        lines = "changed lines" if result.is_aimed else "measured lines"
         yield (
             f"{result.histories_there:,} of them reached the {lines}: "
             f"{result.reached:,} of {result.lines:,} ({result.reached * 100 // result.lines}%)."
@@ -68,7 +68,7 @@ def cases(result: Exploration, worded: Cases) -> Iterator[Case]:
         yield passed(result)
 
 
-def passed(result: Exploration, lines: str = _MEASURED) -> Case:
+def passed(result: Exploration) -> Case:
     """A search that holds nothing against a build."""
     of_base = dict.fromkeys(signature for lead in result.leads for signature in lead.of_base)
     fault = "no fault that the base lacks" if of_base else "no fault"
@@ -82,7 +82,7 @@ def passed(result: Exploration, lines: str = _MEASURED) -> Case:
             f"Random histories show {fault}.",
             *(labelled("The base too", s) for s in of_base),
         ],
-        bounds=[*summary(result, lines)],
+        bounds=[*summary(result)],
     )
 
 
@@ -122,7 +122,7 @@ def _lead_lines(lead: Lead) -> Iterator[str]:
         yield from (paragraph(step, f"{n:8}. ") for n, step in enumerate(found.steps, start=1))
         yield from [f"      TAP test: {found.test}"] if found.test else []
         yield from [paragraph(found.note, " " * 6)] if found.note else []
-    command = shlex.join(["pgspec", "explore", *lead.options, "--replay", lead.history])
+    command = shlex.join(["pgspec", "explore", *lead.options(), "--replay", lead.history])
     yield f"      To play it again: {command}\n"
 
 
@@ -133,7 +133,7 @@ def _case(lead: Lead, worded: Cases) -> Case:
         history = Attachment(Path(lead.history), "the history")
         blocks += [
             "To play it again:",
-            Command(["pgspec", "explore", *lead.options, "--replay", history]),
+            Command(["pgspec", "explore", *lead.options(for_others=True), "--replay", history]),
         ]
     traced = worded.trace(lead.validation) if lead.validation else None
     return Case(

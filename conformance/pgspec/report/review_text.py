@@ -35,7 +35,7 @@ def _lines(review: Review) -> Iterator[str]:
             f"{bounds.reached_lines} of {bounds.changed_lines} changed lines of code",
         )
     for search in review.explorations:
-        yield _wrap("Explored", " ".join(explorations.summary(search, "changed lines")))
+        yield _wrap("Explored", " ".join(explorations.summary(search)))
     skipped = [run for run in review.runs if run.outcome == "skipped"]
     for index, told in enumerate(
         dict.fromkeys(f"{r.scenario}: {r.recording.problem}" for r in skipped)

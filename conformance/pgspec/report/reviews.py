@@ -33,7 +33,7 @@ def cases(review: Review, worded: Cases) -> Iterator[Case]:
     yield from (_run(run, worded) for run in review.runs if run.outcome != "failed")
     for search in review.explorations:
         if not any(lead.exit_code for lead in search.leads):
-            yield explorations.passed(search, "changed lines")
+            yield explorations.passed(search)
     for test in review.tests:
         case = replace(worded.test(test), group="Tests of the patches", reproducer=[], base=[])
         # If a failure is held against the patches, then a finding says so.
@@ -143,7 +143,7 @@ def sections(review: Review) -> Iterator[Section]:
         why = [labelled(touched.spec, "; ".join(touched.because)) for touched in review.specs]
         yield Section("Specs that the patches touch", [Items(why)])
     for search in review.explorations:
-        yield Section("Bounds", [Items([*explorations.summary(search, "changed lines")])])
+        yield Section("Bounds", [Items([*explorations.summary(search)])])
     if review.counts:
         title = f"Counts, without {patches_of(review)} and with"
         yield Section(title, [Items([*map(_count, review.counts)])])

@@ -20,6 +20,7 @@ from pgspec.explore.leads import Leads
 from pgspec.explore.search import HISTORIES_FOR_EACH_CORE, Search
 from pgspec.explore.subject import Subject, has_places
 from pgspec.explore.target import Edited, Target
+from pgspec.explore.trial import PATIENCE_SECONDS
 from pgspec.review import blame, prose
 from pgspec.review.align import Alignment
 from pgspec.review.builds import Builds
@@ -42,6 +43,8 @@ HISTORY = "history-"
 # How long after the budget a history may still be played, or a failure be weighed.
 _GRACE_SECONDS = 100
 _SHRINKING_SHARE = 0.4
+# The steps of a history are shorter than those of a scenario.
+_PATIENCE_SHARE = 1 / 3
 # On failures of the base. The history of each is saved all the same, as a lead on a bug there.
 _MOST_NOTES = 5
 _EXPLORED = (
@@ -69,7 +72,8 @@ class Explorer:
     def run(self, imposed: Mapping[str, str], on_base: Mapping[str, str], budget: float) -> None:
         options, built = self.options, self.built
         width = options.jobs * HISTORIES_FOR_EACH_CORE
-        subject = Subject(built.patched, self.validator, imposed, self.blind)
+        patience = max(PATIENCE_SECONDS, _PATIENCE_SHARE * options.patience)
+        subject = Subject(built.patched, self.validator, imposed, self.blind, patience)
         files = [change.file for change in self.changes]
         unpatched = replace(subject, install=built.base, imposed=on_base)
         base = Base(unpatched, cache(built.measured_base), files)
@@ -81,7 +85,7 @@ class Explorer:
         open_leads = [lead for lead in leads if lead.exit_code == NoVerdict.exit_code]
         is_excused = len(open_leads) == 1 and open_leads[0].is_lone_hang
         (self.judge.notes if is_excused else self.judge.gaps).extend(map(_told, open_leads))
-        self.judge.gaps += filter(None, [search.shortfall])
+        self.judge.gaps += filter(None, [search.tally.shortfall])
         self.results.append(structs.replace(search.result(), leads=leads))
 
     def _searched(self, search: Search, work: FollowUp, budget: float) -> Leads:

@@ -59,6 +59,13 @@ def parse(assignments: Iterable[str]) -> dict[str, str]:
     return settings
 
 
+def require_accepted(bindir: Path, given: Settings, patience: float, server: str) -> None:
+    """A server that does not even start without them is not refusing them."""
+    refusal = _listed(bindir, given, patience) if given else None
+    if isinstance(refusal, str) and not isinstance(_listed(bindir, {}, patience), str):
+        raise BadInput(f"{server} refuses --set: {refusal}")
+
+
 def rounds(base: Path, patched: Path, given: Settings, patience: float) -> Rounds:
     """A feature that is off by default gets a round of its own, and it comes first."""
     old = _listed(base, {}, patience)
@@ -67,8 +74,7 @@ def rounds(base: Path, patched: Path, given: Settings, patience: float) -> Round
     new = _listed(patched, {}, patience)
     if isinstance(new, str):  # the scenarios will show it, and find out whose fault it is
         return Rounds([given], frozenset(old), [])
-    if given and isinstance(refusal := _listed(patched, given, patience), str):
-        raise BadInput(f"the patched server refuses --set: {refusal}")
+    require_accepted(patched, given, patience, "the patched server")
     added = [name for name in new if name not in old and name not in given]
     switches = {name: "on" for name in added if new[name].is_off}
     notes = [f"Set on every server that knows it: {assignments(given)}."] if given else []

@@ -14,11 +14,12 @@ class Lead(Struct, frozen=True, kw_only=True):
     """One kind of failure, which so many `histories` showed, the first after so many `seconds`.
 
     `name` is that of an oracle or of a spec's rule. `history` is a file for --replay, with the
-    shortest history that was found. It needs the imposed `settings`, and failed again in so many
-    `repeats` of its `tries`. `also` has the other signatures with which it failed, and `of_base`
-    those of the base. If it was `called_off`, time ran out before it had been weighed. One that is
-    too rare to weigh has a `finding` if it failed that one's assertion, and the base its test.
-    The base may fail only with a `trap_on_base`, which counts other calls than the history's own.
+    shortest history that was found. It needs the imposed `settings` and the options that chose the
+    `build`, and failed again in so many `repeats` of its `tries`. `also` has the other signatures
+    with which it failed, and `of_base` those of the base. If it was `called_off`, time ran out
+    before it had been weighed. One that is too rare to weigh has a `finding` if it failed that
+    one's assertion, and the base its test. The base may fail only with a `trap_on_base`, which
+    counts other calls than the history's own.
     """
 
     name: str
@@ -37,6 +38,7 @@ class Lead(Struct, frozen=True, kw_only=True):
     finding: str = ""
     trap_on_base: str = ""
     settings: dict[str, str] = {}
+    build: dict[str, str] = {}
     validation: TraceVerdict | None = None
     reproducer: Reproducer | None = None
 
@@ -71,16 +73,18 @@ class Lead(Struct, frozen=True, kw_only=True):
             return again + (", and the base never did." if self.on_base == "passes" else ".")
         return f"{again}, which leaves open whose fault it is."
 
-    @property
-    def options(self) -> list[str]:
-        """Those that a replay needs."""
-        return [f"--set={name}={value}" for name, value in self.settings.items()]
+    def options(self, *, for_others: bool = False) -> list[str]:
+        """Those that a replay needs. What is `for_others` names no folder of this machine."""
+        folders = self.build.keys() & {"source", "bindir"}
+        hidden = dict.fromkeys(folders if for_others else (), "DIR")
+        chosen = [f"--{name}={value}" for name, value in (self.build | hidden).items()]
+        return [*chosen, *(f"--set={name}={value}" for name, value in self.settings.items())]
 
 
 class Exploration(Struct, frozen=True, kw_only=True):
     """One search. Some `histories` are `inconclusive`, as they could not be played to their end.
 
-    Of the `lines` of code that it measured or aimed at, it `reached` some. `struck` counts the
+    Of the `lines` of code, changed ones if it `is_aimed`, it `reached` some. `struck` counts the
     histories in which each fault took effect, and `struck_there` those of them that also reached
     such a line. `unjudged` counts the traces that gave no verdict, by spec and reason. `replayed`
     has the types of WAL record, if they were asked for.
@@ -92,6 +96,7 @@ class Exploration(Struct, frozen=True, kw_only=True):
     seconds: float = 0.0
     histories: int = 0
     inconclusive: int = 0
+    is_aimed: bool = False
     lines: int = 0
     reached: int = 0
     histories_there: int = 0
