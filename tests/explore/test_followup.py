@@ -178,6 +178,12 @@ def test_a_replay_is_told_the_build_and_other_people_are_not_told_its_folder(tmp
         assert ("--source=DIR" in shared, "/home/me" in shared) == (True, False)
 
 
+def test_the_base_is_not_built_anew_once_time_has_run_out(tmp_path):
+    work = FollowUp(server("?"), tmp_path, 1, base=Base(server("?"), lambda: pytest.fail("built")))
+    work.subject.called_off.set()
+    assert work.weighed(saved.parsed("hold file=src/backend/a.c line=1"), LOST).called_off
+
+
 def test_the_base_is_not_built_anew_for_a_trap_that_the_failure_does_not_need(tmp_path):
     history = saved.parsed("hold file=src/backend/a.c line=3\ncheckpoint")
     base = Base(server("F"), lambda: pytest.fail("the base was built"))

@@ -225,6 +225,17 @@ def test_a_history_that_is_called_off_keeps_its_wrong_answers(install, sabotage)
     assert played.inconclusive == trial.CUT_SHORT
 
 
+def test_a_history_that_is_called_off_keeps_its_crash(install, sabotage):
+    subject = Subject(install, None)
+    _, label, crash = BROKEN["no-assertion-fails"]
+    logged = s.WaitForLog("primary", "terminated by signal 11")
+    sabotage(label, [*crash, logged, s.Expect("primary", "select 1", "2", "one is two")])
+    with mock.patch.object(Player, "_expect", lambda *_: subject.called_off.set()):
+        played = subject.play(history("switch")).played
+    assert subject.called_off.is_set()
+    assert [failure.name for failure in played.failures] == ["no-assertion-fails"]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("tour", [TOUR, f"receive-wal; {RECEIVING}"], ids=["moves", "receivers"])
 def test_the_tour_passes_as_a_tap_test(install, tmp_path, tour):

@@ -106,7 +106,7 @@ def explore_command(
     history, imposed = saved.read(replay) if replay else None, settings.parse(assignments)
     report = Report(as_json, "explorations")
     announce(report, postgres, bindir)
-    build = _chosen(postgres, flavour, bindir)
+    build = _chosen(postgres, flavour, bindir, patience)
     flavour = flavour or postgres.default_flavour
     if bindir:
         install = replace(Install.at(bindir.resolve().parents[1]), bindir=bindir.resolve())
@@ -143,10 +143,13 @@ def explore_command(
     report.finish()
 
 
-def _chosen(postgres: Postgres, flavour: str | None, bindir: Path | None) -> dict[str, str]:
-    """The options that have chosen the build, which a replay needs too."""
+def _chosen(
+    postgres: Postgres, flavour: str | None, bindir: Path | None, patience: int
+) -> dict[str, str]:
+    """The options that chose the build and allow for its speed, which a replay needs too."""
     major = None if postgres.major == Postgres().major else postgres.major
     given = {"pg": major, "source": postgres.folder, "flavour": flavour, "bindir": bindir}
+    given["patience"] = None if patience == trial.PATIENCE_SECONDS else patience
     return {name: str(value) for name, value in given.items() if value}
 
 

@@ -188,6 +188,8 @@ class FollowUp:
 
     def _failures_on(self, base: Base, history: History, times: int) -> list[str] | None:
         """Their signatures, or None if the base cannot play the history to its end."""
+        if self.subject.called_off.is_set():  # or else a measured base might be built for nothing
+            return None
         subject = base.for_history(history, self.subject.install)
         runs = [t.played for t in jobs.side_by_side(subject.play, [history] * times, self.width)]
         shown = sorted({failure.signature for played in runs for failure in played.failures})

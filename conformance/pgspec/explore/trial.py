@@ -38,6 +38,7 @@ Watch = Callable[[Lab], AbstractContextManager[Callable[[s.Note], None]]]
 
 # These rules forbid a process to die of an error, which it must if its call is made to fail.
 _NO_CALL_FAILS = ("LookAheadNeverFails", "ReplayNeverFails", "NoFault")
+_CRASHED = re.compile(r"\w+ logged: .*(TRAP: failed|by signal (4|7|8|11):)")
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def played(
     scenario = Scenario(specs[0], NAME, "", run.play, run.script.traced, [], {}, specs[1:])
     recording = record.record(scenario, bindir, record.OWN_BUILD, out, patience, imposed, True)
     result = run.judged(_ending(recording))
-    if result.inconclusive == CUT_SHORT:
+    if run.called_off.is_set():
         return result
     traces = runner.outcome(runner.Recorded(scenario, recording, imposed), True, validator).traces
     why = reason(recording.problem) if not recording.how else ""
@@ -131,11 +132,11 @@ class _Run:
         self._records = records
         self._replayed: set[str] = set()
         self._player: Player | None = None
-        self._called_off = threading.Event()
+        self.called_off = threading.Event()
 
     def play(self, lab: Lab) -> None:
         with self._watch(lab) as on_note:
-            self._called_off = lab.called_off
+            self.called_off = lab.called_off
             self._player = Player(lab, tracing=False, on_note=on_note)
             try:
                 self._player.run(self.script)
@@ -161,7 +162,8 @@ class _Run:
             self._replayed |= written(node)
 
     def judged(self, ending: Ending | None) -> Played:
-        if self._called_off.is_set():  # which has stopped the servers, whatever they were doing
+        # That stops the servers, whatever they were doing, but cannot make one crash.
+        if self.called_off.is_set() and not (ending and _CRASHED.match(ending.problem)):
             ending = Ending("broke-off", CUT_SHORT, is_servers=False)
         if not (player := self._player):
             return Played(self.script, inconclusive=ending.problem if ending else "")

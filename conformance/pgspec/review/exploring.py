@@ -40,8 +40,9 @@ GROUP = "explore"
 # The name of a history that has failed is this and a number.
 HISTORY = "history-"
 
-# How long after the budget a history may still be played, or a failure be weighed.
-_GRACE_SECONDS = 100
+# How long after the budget a history may still be played, or a failure be weighed, in times its
+# patience. A hang must have the time to show, and to repeat.
+_GRACE = 5
 _SHRINKING_SHARE = 0.4
 # The steps of a history are shorter than those of a scenario.
 _PATIENCE_SHARE = 1 / 3
@@ -92,7 +93,7 @@ class Explorer:
         """All ends a grace after the budget."""
         leads = Leads()
         called_off = search.subject.called_off
-        timer = threading.Timer(budget + _GRACE_SECONDS, called_off.set)
+        timer = threading.Timer(budget + _GRACE * search.subject.patience, called_off.set)
         timer.start()
         try:
             with closing(search.run(budget, work.width, partial(leads.weigh, work))) as results:
