@@ -6,6 +6,9 @@ should not share one.
 
 import re
 
+# By a fault of the process's own. An abort is left out, as it follows an assertion or a PANIC.
+KILLED = "terminated by signal (?:4|7|8|11)"
+
 _LAST_WORDS = [
     re.compile(pattern)
     for pattern in (
@@ -15,7 +18,7 @@ _LAST_WORDS = [
         r"(?:error|ERROR): +(.*)",
     )
 ]
-_SIGNALLED = re.compile(r"([^\s:][^:\n]*) \(PID \d+\) was (terminated by signal (?:4|7|8|11)):")
+_SIGNALLED = re.compile(rf"([^\s:][^:\n]*) \(PID \d+\) was ({KILLED}):")
 _PARTICULARS = re.compile(
     r"""(?<!Assert\()"[^"]*"|'[^']*'|\S*[/\d]\S*|\b(?:primary|plain|mixed|unlogged)\w*"""
 )

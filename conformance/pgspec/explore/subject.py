@@ -48,8 +48,8 @@ class Subject:
     """With no `validator`, nothing is traced. Every server starts with the `imposed` settings.
 
     Once it is `called_off`, histories end at once and are inconclusive. Those under way keep the
-    wrong answers that they have had. Their lines count in the build that they are `written_for`, or
-    else in this one.
+    wrong answers and the crash that they have had. Their lines count in the build that they are
+    `written_for`, or else in this one.
     """
 
     install: Install

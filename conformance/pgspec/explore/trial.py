@@ -15,7 +15,7 @@ import psycopg
 
 from pgspec.explore import vocabulary
 from pgspec.explore.history import History
-from pgspec.explore.signatures import reason, signature
+from pgspec.explore.signatures import KILLED, reason, signature
 from pgspec.explore.workload.records import written
 from pgspec.generate import steps as s
 from pgspec.generate.play import Player, WrongAnswer
@@ -38,7 +38,7 @@ Watch = Callable[[Lab], AbstractContextManager[Callable[[s.Note], None]]]
 
 # These rules forbid a process to die of an error, which it must if its call is made to fail.
 _NO_CALL_FAILS = ("LookAheadNeverFails", "ReplayNeverFails", "NoFault")
-_CRASHED = re.compile(r"\w+ logged: .*(TRAP: failed|by signal (4|7|8|11):)")
+_CRASHED = re.compile(rf"\w+ logged: .*(TRAP: failed|{KILLED}:)")
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from pgspec.explore import workload
 from pgspec.explore.cluster.state import CONFLICT, Cluster, Server, text
+from pgspec.explore.signatures import KILLED
 from pgspec.generate import steps as s
 from pgspec.generate.system.steps import ExpectNotLogged, Run
 
@@ -13,7 +14,7 @@ LOCKED = """select coalesce(string_agg(relation::text, ' '), '') from pg_locks
 
 _NEVER_LOGGED = {
     "no-assertion-fails": (
-        "TRAP: failed|(LOG:  |the postmaster).* was terminated by signal (4|7|8|11):",
+        f"TRAP: failed|(LOG:  |the postmaster).* was {KILLED}:",
         "nothing crashes",
     ),
     "replay-is-exact": ("inconsistent page found", "replay makes the pages that the primary had"),
