@@ -87,7 +87,11 @@ class Page:
 
     def chosen(self):
         (row,) = self.all('.row[aria-selected="true"]')
-        assert self.browser.execute_script(IN_VIEW, row.find_element("class name", "card"))
+        card = row.find_element("class name", "card")
+        # An event that has just come into view is empty until the browser has drawn a frame.
+        WebDriverWait(self.browser, 30, 0.02).until(
+            lambda browser: browser.execute_script(IN_VIEW, card), "the step is not in view"
+        )
         return int(row.get_attribute("id").removeprefix("row-"))
 
 
