@@ -163,13 +163,19 @@ def test_a_fault_of_stock_is_found_in_the_base_where_its_calls_count_differently
     assert any(base.play(other).failure("acknowledged") for other in others)
 
 
-@pytest.mark.parametrize("times", [1, 3])
+@pytest.mark.parametrize(
+    ("work", "trap"),
+    [
+        ("setup to=wal_consistency_checking:all; insert table=mixed", "process=startup"),
+        ("insert; switch; insert", "process=startup times=2"),
+        ("insert; switch; insert", "times=3"),
+    ],
+)
 @pytest.mark.parametrize("error", ["EIO", "short"])
-def test_with_our_pipeline_no_failed_read_ends_crash_recovery(error, times):
+def test_with_our_pipeline_no_failed_read_ends_crash_recovery(error, work, trap):
     pipeline = {"wal_pipeline": "on", "debug_wal_pipeline_threshold": "0"}
     subject = Subject(full.install("traced"), None, pipeline)
-    work = "setup to=wal_consistency_checking:all; insert table=mixed"
-    failing = f"fail error={error} times={times} process=startup call=read files=wal"
+    failing = f"fail error={error} {trap} call=read files=wal"
     runs = (subject.play(history(f"{work}; {failing} nth={n}; crash")).played for n in range(1, 9))
     failures = [played.failures for played in runs if played.struck]
     assert (len(failures) > 3, any(failures)) == (True, False)
