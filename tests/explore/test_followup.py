@@ -139,6 +139,25 @@ def test_a_trap_that_the_failure_needs_is_tried_at_other_calls_of_the_base(
     assert (lead.exit_code, base in lead.weighing) == (code, code == 3)
 
 
+@pytest.mark.parametrize(("base", "code"), [("fail", 3), ("fail times=3", 1)])
+def test_a_patch_is_not_blamed_if_fewer_failed_calls_do_the_same_to_the_base(tmp_path, base, code):
+    work = FollowUp(failing_at("fail times=2"), tmp_path, 1, base=Base(failing_at(base), None))
+    assert work.weighed(saved.parsed("fail times=2\ncrash"), LOST).exit_code == code
+
+
+def test_a_patch_is_not_blamed_until_its_trap_has_been_tried_at_other_calls(tmp_path):
+    history, patched = saved.parsed("fail nth=68\ncrash"), failing_at("fail nth=68")
+
+    def until_time_runs_out(played):
+        if played != history:
+            patched.called_off.set()
+        return FATES["." if played == history else "?"]
+
+    work = FollowUp(patched, tmp_path, 1, base=Base(Server(until_time_runs_out), None))
+    lead = work.weighed(history, LOST)
+    assert (lead.exit_code, lead.called_off) == (3, True)
+
+
 def test_a_finding_is_named_after_what_repeats(tmp_path):
     lead = FollowUp(server("H"), tmp_path, 1, base=Base(server("."), None)).weighed(HISTORY, LOST)
     assert (lead.exit_code, lead.signature, lead.also) == (1, HUNG.signature, [LOST.signature])

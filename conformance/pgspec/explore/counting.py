@@ -1,6 +1,7 @@
 """A trap springs at the nth call, which is another call in a build that makes more or fewer.
 
-So a base may pass a history only because the fault strikes elsewhere in it.
+So a base may pass a history only because the fault strikes elsewhere in it. Or it may make fewer
+tries, give up sooner, and be stopped by a failure that is left over.
 """
 
 from collections.abc import Collection, Iterator
@@ -24,7 +25,10 @@ def without(history: History, at: int) -> History:
 
 
 def recounted(history: History, struck: Collection[str]) -> dict[History, Move]:
-    """Each with one new trap: at a neighbouring call, or on a kind of file that was `struck`."""
+    """Each with one new trap: at a neighbouring call, or on a kind of file that was `struck`.
+
+    A trap that fails several calls in a row is also tried with one fewer.
+    """
     return dict(islice(_recounted(history, struck), _MOST))
 
 
@@ -36,6 +40,8 @@ def _recounted(history: History, struck: Collection[str]) -> Iterator[tuple[Hist
         kinds = sorted(struck) if given["files"] == "any" else [given["files"]]
         for files in kinds if given["call"] != "allocate" else ():
             changes += [{"files": files, "process": "any", "nth": nth} for nth in _COUNTS]
+        if (times := int(given.get("times", 1))) > 1:
+            changes += [each | {"times": times - 1} for each in [{"nth": given["nth"]}, *changes]]
         others = (move.kind(**given | each) for each in changes if each["nth"] in possible["nth"])
         for other in dict.fromkeys(each for each in others if each != move):
             yield History((*history.moves[:at], other, *history.moves[at + 1 :])), other

@@ -102,6 +102,8 @@ class FollowUp:
                 failing = next(run for run in runs if run.failure(lead.signature))
                 if trap := self._recounted(self.base, failing, lead.signature):
                     return structs.replace(lead, on_base="passes", trap_on_base=trap)
+                if counting.traps(history) and self.subject.called_off.is_set():
+                    shown = None
         if shown is None:
             return structs.replace(lead, called_off=self.subject.called_off.is_set())
         if shown:
